@@ -1,0 +1,144 @@
+"""Values read from a file, and typed access to them that reports mistakes by line."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from builder.errors import InputError, choose_from
+from builder.findings import Code, Finding
+
+T = TypeVar("T")
+D = TypeVar("D")
+
+_BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """Never changed, but not frozen: making nodes is most of the time that reading takes."""
+
+    value: "str | list[Node] | dict[str, Node] | None"
+    file: str
+    line: int
+    #: The key that this value stands under, for messages.
+    key: str = "the file"
+
+    def error(self, message: str, fix: str) -> InputError:
+        return InputError(
+            Finding(code=Code.BAD_INPUT, message=message, fix=fix, file=self.file, line=self.line)
+        )
+
+    def text(self) -> str:
+        if self.value is None:
+            raise self.error(f"{self.key} has no value", "give it one, or remove the key")
+        if not isinstance(self.value, str):
+            found = "list" if isinstance(self.value, list) else "mapping"
+            raise self.error(
+                f"{self.key} must be a single value, not a {found}",
+                "write one value, in quotes if it holds a colon or a bracket",
+            )
+        return self.value
+
+    def word(self) -> str:
+        """Text in which letter case and stray spaces mean nothing."""
+        return self.text().strip().lower()
+
+    def boolean(self) -> bool:
+        if self.word() not in _BOOLEANS:
+            raise self.error(f"{self.key} cannot be {self.text()!r}", "write true or false")
+        return _BOOLEANS[self.word()]
+
+    def items(self) -> "list[Node]":
+        """A list's items. Anything else is a list of one, and no value is a list of none."""
+        if isinstance(self.value, list):
+            # An alias to a list, written inside a list, adds its items.
+            flat = (each for item in self.value for each in item.items() or [item])
+            return [Node(each.value, each.file, each.line, self.key) for each in flat]
+        return [] if self.value is None else [self]
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.items())
+
+    def mapping(self) -> "dict[str, Node]":
+        if self.value is None:
+            return {}
+        if not isinstance(self.value, dict):
+            raise self.error(
+                f"{self.key} must hold keys and values",
+                "write each as `key: value`, with a space after the colon",
+            )
+        return self.value
+
+    def parse(self, parser: Callable[[str], T]) -> T:
+        """Applies a parser of text, and points its complaints at this line."""
+        try:
+            return parser(self.text())
+        except InputError as error:
+            located = (
+                each if each.file else replace(each, file=self.file, line=self.line)
+                for each in error.findings
+            )
+            raise InputError(*located) from None
+
+
+class Problems:
+    """Gathers mistakes, so that one run reports all that a file has."""
+
+    def __init__(self) -> None:
+        self._findings: dict[Finding, None] = {}
+
+    def add(self, error: InputError) -> None:
+        self._findings.update(dict.fromkeys(error.findings))
+
+    @contextmanager
+    def gather(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.add(error)
+
+    def each(self, nodes: list[Node], read: Callable[[Node], T]) -> tuple[T, ...]:
+        values = []
+        for node in nodes:
+            with self.gather():
+                values.append(read(node))
+        return tuple(values)
+
+    def raise_any(self) -> None:
+        if self._findings:
+            raise InputError(*sorted(self._findings, key=lambda f: (f.file or "", f.line or 0)))
+
+
+class Fields:
+    """A mapping with a fixed set of keys. Keys that start with `x-` are the user's, for anchors."""
+
+    def __init__(self, node: Node, known: Collection[str], problems: Problems) -> None:
+        self.node = node
+        self._problems = problems
+        self._values = node.mapping()
+        for key, value in self._values.items():
+            if key not in known and not key.startswith("x-"):
+                problems.add(value.error(f"unknown key {key!r}", choose_from(key, known)))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._values
+
+    def __getitem__(self, key: str) -> Node:
+        if key not in self._values:
+            raise self.node.error(f"the key {key!r} is missing", f"add `{key}: ...`")
+        return self._values[key]
+
+    def get(self, key: str, read: Callable[[Node], T], default: D) -> T | D:
+        """An optional value. A mistake in it is gathered, and the default stands in."""
+        if key in self._values:
+            with self._problems.gather():
+                return read(self._values[key])
+        return default
+
+    def each(self, key: str, read: Callable[[Node], T]) -> tuple[T, ...]:
+        """The items of an optional list. Those with a mistake are gathered and left out."""
+        return self._problems.each(self[key].items(), read) if key in self else ()

@@ -1,0 +1,69 @@
+"""Errors that carry their findings and their exit code. The command line catches them once."""
+
+import difflib
+from collections.abc import Iterable
+from enum import IntEnum
+
+from builder.findings import Code, Finding
+
+
+class Exit(IntEnum):
+    YES = 0
+    NO = 1
+    BAD_INPUT = 2
+    HOST_LACKS = 3
+    CANNOT_TELL = 4
+    INTERRUPTED = 130
+
+    @classmethod
+    def of(cls, answer: bool | None) -> "Exit":
+        return {True: cls.YES, False: cls.NO, None: cls.CANNOT_TELL}[answer]
+
+    @classmethod
+    def worst(cls, exits: Iterable["Exit"]) -> "Exit":
+        seen = set(exits)
+        order = (cls.INTERRUPTED, cls.BAD_INPUT, cls.HOST_LACKS, cls.NO, cls.CANNOT_TELL)
+        return next((code for code in order if code in seen), cls.YES)
+
+
+class ImgbuildError(Exception):
+    exit = Exit.NO
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__("; ".join(finding.message for finding in findings))
+        self.findings = findings
+
+
+class InputError(ImgbuildError):
+    exit = Exit.BAD_INPUT
+
+
+class HostError(ImgbuildError):
+    exit = Exit.HOST_LACKS
+
+
+class CannotTellError(ImgbuildError):
+    exit = Exit.CANNOT_TELL
+
+
+def bad_input(message: str, fix: str) -> InputError:
+    return InputError(Finding(code=Code.BAD_INPUT, message=message, fix=fix))
+
+
+def choose_from(typed: str, choices: Iterable[str]) -> str:
+    """The fix for a misspelt name: the nearest choice, or else all of them."""
+    choices = list(choices)
+    if close := difflib.get_close_matches(typed.lower(), choices, n=1):
+        return f"did you mean {close[0]!r}?"
+    return f"use one of: {', '.join(choices)}" if choices else "remove it"
+
+
+def host_fault(error: OSError) -> HostError:
+    where = f"{error.filename}: " if error.filename else ""
+    return HostError(
+        Finding(
+            code=Code.HOST_FAULT,
+            message=f"{where}{error.strerror or error}",
+            fix="check the free disk, and that this user may write there",
+        )
+    )

@@ -1,0 +1,141 @@
+"""What was really done to an image: records by digest and arch, kept beside it.
+
+Labels cannot hold this: they are set before any test, and inherited by FROM.
+"""
+
+import json
+import re
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime, timezone
+from pathlib import Path
+
+from builder.compat.arch import Arch, Archs
+from builder.folders import state_folder
+
+BUILT, AUDITED, CPU_TESTED, GPU_TESTED = KINDS = ("built", "audited", "cpu-tested", "gpu-tested")
+#: The smoke test ran with no GPU. With nothing to train, that is too little to count as evidence.
+LOADED = "loaded"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    kind: str
+    #: For a GPU test, the card's arch. It says nothing of the image's other archs.
+    arch: str
+    time: str
+    gpu: str | None = None
+    driver: str | None = None
+    #: For an audit: `native`, or `jit` where that was allowed.
+    verdict: str | None = None
+    passed: bool = True
+
+    @classmethod
+    def of(cls, stored: object) -> "Record | None":
+        """A damaged record proves nothing, and the check can be run again."""
+        if not isinstance(stored, Mapping):
+            return None
+        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        texts = [known.get(key) for key in ("kind", "arch", "time")]
+        is_sound = all(isinstance(t, str) and re.fullmatch(r"\w[\w:.+-]*", t) for t in texts)
+        is_sound &= all(isinstance(value, str | bool | None) for value in known.values())
+        return cls(**known) if is_sound and Arch.match(known["arch"]) else None
+
+    def speaks_of(self, archs: Archs) -> bool:
+        own = Arch.parse(self.arch)
+        return any(a.could_serve(own) for a in archs) if self.kind == GPU_TESTED else own in archs
+
+
+def latest(records: Iterable[Record]) -> tuple[Record, ...]:
+    """One for each check and arch: a failure now outweighs the same check passed before."""
+    by_time = sorted(records, key=lambda record: (record.time, not record.passed))
+    newest = {(record.kind, record.arch): record for record in by_time}
+    return tuple(sorted(newest.values(), key=lambda r: (_place(r.kind), Arch.parse(r.arch))))
+
+
+def _place(kind: str) -> int:
+    return KINDS.index(kind) if kind in KINDS else len(KINDS)
+
+
+def shown(records: Iterable[Record]) -> tuple[Record, ...]:
+    """Those that count as evidence."""
+    records = tuple(records)
+    failed = {each.arch for each in records if each.kind == LOADED and not each.passed}
+    return tuple(
+        each
+        for each in records
+        if each.passed
+        and each.kind in KINDS
+        and not (each.kind == CPU_TESTED and each.arch in failed)
+    )
+
+
+def kinds_of(records: Iterable[Record]) -> list[str]:
+    kinds = {record.kind for record in records}
+    return [kind for kind in KINDS if kind in kinds]
+
+
+def summary_of(records: Sequence[Record]) -> str:
+    cards = "+".join(record.arch for record in records if record.kind == GPU_TESTED)
+    kinds = (f"{kind} on {cards}" if kind == GPU_TESTED else kind for kind in kinds_of(records))
+    return ", ".join(kinds) or "none"
+
+
+def shortfall(
+    records: Iterable[Record], archs: Archs, *, allow_jit: bool, cards: Archs = ()
+) -> str | None:
+    """Why an image has not passed for these archs, as the end of a sentence about it. A failure on
+    a card counts only against that card: one of `cards`, or else of the archs' own."""
+    meant = {str(card) for card in cards or (arch.card for arch in archs)}
+    own = [each for each in records if each.speaks_of(archs)]
+    own = [each for each in own if each.passed or each.kind != GPU_TESTED or each.arch in meant]
+    if failed := next((record for record in own if not record.passed), None):
+        check = {AUDITED: "audit", GPU_TESTED: "GPU test"}.get(failed.kind, "CPU test")
+        return f"failed its {check} for {failed.arch}"
+    verdicts = {record.arch: record.verdict for record in own if record.kind == AUDITED}
+    for arch in map(str, archs):
+        if arch not in verdicts:
+            return f"has not been audited for {arch}"
+        if verdicts[arch] != "native" and not allow_jit:
+            return f"has only PTX for {arch}"
+    is_tested = any(record.kind in (CPU_TESTED, GPU_TESTED, LOADED) for record in own)
+    return None if is_tested else "has not been through its smoke test"
+
+
+def tested_cards(records: Iterable[Record], archs: Archs) -> set[Arch]:
+    own = (record for record in shown(records) if record.speaks_of(archs))
+    return {Arch.parse(record.arch) for record in own if record.kind == GPU_TESTED}
+
+
+class Evidence:
+    """One image's records. Each is a file of its own, so that runs side by side lose none."""
+
+    def __init__(self, digest: str) -> None:
+        self._folder = state_folder() / "evidence" / digest.replace(":", "-")
+
+    def add(self, kind: str, arch: str, *, passed: bool = True, **details: str | None) -> None:
+        now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+        self._write(Record(kind=kind, arch=arch, time=now, passed=passed, **details))
+
+    def merge(self, records: Iterable[Record]) -> None:
+        """Takes in what other machines found."""
+        own = self.records()
+        for record in set(latest([*own, *records])) - set(own):
+            self._write(record)
+
+    def records(self) -> tuple[Record, ...]:
+        return latest(filter(None, map(_read, self._folder.glob("*.json"))))
+
+    def _write(self, record: Record) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        partial = self._folder / f"{uuid.uuid4().hex}.partial"
+        partial.write_text(json.dumps({"schema": 1, **asdict(record)}), encoding="utf-8")
+        partial.replace(self._folder / f"{record.arch}.{record.kind}.json")
+
+
+def _read(path: Path) -> Record | None:
+    try:
+        return Record.of(json.loads(path.read_bytes()))
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,152 @@
+"""What every check returns: a cause, and a fix that the user can act on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Severity(Enum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class Verdict(Enum):
+    NATIVE = "native"
+    JIT = "jit"
+    PARTIAL = "partial"
+    UNSUPPORTED = "unsupported"
+    UNKNOWN = "unknown"
+
+
+class Code(Enum):
+    """The values are public: scripts match on them."""
+
+    # A stack that cannot work.
+    TOOLKIT_TOO_OLD = "toolkit-too-old"
+    TOOLKIT_TOO_NEW = "toolkit-too-new"
+    TOOLKIT_MISMATCH = "toolkit-mismatch"
+    NO_SUCH_TOOLKIT = "no-such-toolkit"
+    ARCH_DROPPED = "arch-dropped"
+    NO_KERNEL_IMAGE = "no-kernel-image"
+    PTX_JIT = "ptx-jit"
+    CUDNN_TOO_OLD = "cudnn-too-old"
+    CUDNN_MISMATCH = "cudnn-mismatch"
+    DRIVER_TOO_OLD = "driver-too-old"
+    COMPILER_TOO_NEW = "compiler-too-new"
+    BASE_IMAGE_GONE = "base-image-gone"
+    NO_BASE_IMAGE = "no-base-image"
+    MISSING_LIBRARY = "missing-library"
+    PYTHON_MISMATCH = "python-mismatch"
+    NO_SUCH_BUILD = "no-such-build"
+    NOTHING_FITS = "nothing-fits"
+
+    # A stack that may work.
+    UNKNOWN = "unknown"
+    UNCONFIRMED = "unconfirmed"
+    UNTESTED = "untested"
+    UNPINNED = "unpinned"
+    ONE_BASE = "one-base"
+    CAVEAT = "caveat"
+    OWN_LIBRARIES = "own-libraries"
+
+    # Audits.
+    DAMAGED = "damaged"
+    NO_GPU_CODE = "no-gpu-code"
+    DRIVER_STUB = "driver-stub"
+    NOT_AUDITED = "not-audited"
+    SEVERAL_VERSIONS = "several-versions"
+    OPTIONAL_LIBRARY = "optional-library"
+    GENERATED_KERNELS = "generated-kernels"
+    SPECIALISED_CODE = "specialised-code"
+
+    # Input and selection.
+    BAD_INPUT = "bad-input"
+    AMBIGUOUS_GPU = "ambiguous-gpu"
+    DUPLICATE_ID = "duplicate-id"
+    EMPTY_ENTRY = "empty-entry"
+    EMPTY_SELECTION = "empty-selection"
+    STRICT = "strict"
+    SOLVED_ANEW = "solved-anew"
+    PIN_CHANGED = "pin-changed"
+    LEFT_OUT = "left-out"
+    NO_FRAMEWORK = "no-framework"
+
+    # The host.
+    NO_ENGINE = "no-engine"
+    NO_BUILDX = "no-buildx"
+    NO_GPU = "no-gpu"
+    NO_NVIDIA_RUNTIME = "no-nvidia-runtime"
+    GPU_NOT_SERVED = "gpu-not-served"
+    DRIVER_LIBRARY_MISMATCH = "driver-library-mismatch"
+    IMAGE_MISSING = "image-missing"
+    HOST_FAULT = "host-fault"
+    LOW_DISK = "low-disk"
+    HOST_TOOLKIT = "host-toolkit"
+    REMOTE_ENGINE = "remote-engine"
+
+    # Registries and lock files.
+    REGISTRY_UNREACHABLE = "registry-unreachable"
+    REGISTRY_DENIED = "registry-denied"
+    REGISTRY_FAULT = "registry-fault"
+    NOT_CHECKED = "not-checked"
+    NOT_GPU_TESTED = "not-gpu-tested"
+    OUT_OF_DATE = "out-of-date"
+    IN_REGISTRY = "in-registry"
+    CHOSEN = "chosen"
+    PASSED_OVER = "passed-over"
+    STALE_LOCK = "stale-lock"
+
+    # Builds and smoke tests.
+    BUILD_FAILED = "build-failed"
+    APT_KEY = "apt-key"
+    SMOKE_TEST_FAILED = "smoke-test-failed"
+    TIMED_OUT = "timed-out"
+    CPU_FALLBACK = "cpu-fallback"
+    BAD_DEVICE_ORDINAL = "bad-device-ordinal"
+    OUT_OF_MEMORY = "out-of-memory"
+    CANCELLED = "cancelled"
+    INTERNAL_ERROR = "internal-error"
+
+
+_CANNOT_TELL = (Code.UNKNOWN, Code.DAMAGED, Code.NO_GPU_CODE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    code: Code
+    message: str
+    fix: str
+    severity: Severity = Severity.ERROR
+    file: str | None = None
+    line: int | None = None
+    #: Lines of a log that show the cause.
+    excerpt: tuple[str, ...] = ()
+    #: The best that a stack with this finding can be. None where GPU code is not at fault.
+    verdict: Verdict | None = None
+    #: True for PTX that --allow-jit does not excuse.
+    is_final: bool = False
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+
+def answer(findings: Iterable[Finding]) -> bool | None:
+    """False if any finding is an error, None if the facts cannot tell, and True otherwise."""
+    findings = tuple(findings)
+    if any(finding.is_error for finding in findings):
+        return False
+    return None if any(finding.code in _CANNOT_TELL for finding in findings) else True
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    seen = {Verdict.UNKNOWN if each.code in _CANNOT_TELL else each.verdict for each in findings}
+    worst_first = (Verdict.UNSUPPORTED, Verdict.JIT, Verdict.UNKNOWN)
+    return next((verdict for verdict in worst_first if verdict in seen), Verdict.NATIVE)
+
+
+def some(items: Sequence[str], most: int = 3) -> str:
+    """The first few, for a message."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

@@ -1,0 +1,67 @@
+import pytest
+
+CLEAN = """\
+schema: 1
+images:
+  - framework: darknet
+    cuda: [11.8, 12.8]
+    arch: [sm_75, sm_86]
+"""
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        f"---\n# Größe\n{CLEAN}...\n".encode(),
+        f"{CLEAN}---\n".encode(),
+        CLEAN.replace(" ", "\xa0").encode(),
+        b'{"images": [{"framework": " Darknet", "cuda": "11.8, 12.8,", "arch": ["7.5", 86, 8.6]}]}',
+        b"x-a: &a {framework: cuda, cuda: [11.8, 12.8]}\nx-b: &b [T4]\n"
+        b"images: [{<<: *a, framework: darknet, arch: [*b, rtx3090]}]",
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(cli, matrix, data):
+    path = matrix(text=CLEAN)
+    clean = cli("list", "--json").json
+    assert len(clean["targets"]) == 4
+    path.write_bytes(data)
+    assert cli("list", "--json").json == clean
+
+
+def test_a_number_is_read_as_typed(cli, matrix):
+    matrix("framework: darknet, source: ., version: 2.10, arch: sm_86")
+    assert cli("list", "--json").json["targets"][0]["version"] == "2.10"
+
+
+BOMB = "x-0: &0 [a, a]\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}]\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        (b"", "matrix.yaml:1: this matrix lists no images"),
+        (b"images:\n\t- framework: cuda\n", "matrix.yaml:2: YAML allows no tab"),
+        (b"images: []\nimages: []\n", "matrix.yaml:2: 'images' is already set on line 1"),
+        (b"images: [\n", "not valid YAML"),
+        (b"a: 1\n# caf\xe9\n", "matrix.yaml:2: this line is neither UTF-8 nor UTF-16"),
+        (b"a: \x01\n", "control characters"),
+        (b"a: 1\n---\nb: 2\n", "matrix.yaml:3: a second document"),
+        (b"images: &a [*a]\n", "no anchor &a"),
+        (b"just words\n", "must hold keys and values"),
+        (b"schema: 2\nnew: true\n", "upgrade imgbuild"),
+        pytest.param(b"[" * 50 + b"]" * 50, "nested more than", id="deep"),
+        pytest.param(BOMB.encode(), "aliases expanded", id="aliases"),
+        pytest.param(b"#" * 5_000_000, "larger than", id="large"),
+    ],
+)
+def test_an_unreadable_file_is_refused_with_its_cause(cli, tmp_path, data, said):
+    (tmp_path / "matrix.yaml").write_bytes(data)
+    outcome = cli("list")
+    assert outcome.code == 2
+    assert said in outcome.err
