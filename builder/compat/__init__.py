@@ -1,0 +1,1 @@
+"""Archs, versions, the facts about them, and the rules and solver that judge a stack. Pure."""

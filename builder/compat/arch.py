@@ -1,0 +1,64 @@
+"""Compute capabilities."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from builder.errors import bad_input
+
+# sm_86, SM86, compute_86, 8.6, 120, 12.0, 90a. Other three-digit numbers are cards: 750, 980.
+_SPELLING = re.compile(r"(?:sm|compute|cc)?[_ -]?(1[0-9]|[2-9])\.?([0-9])([af]?)")
+
+
+@dataclass(frozen=True, order=True)
+class Arch:
+    number: int
+    #: "a" for code that runs on this arch alone, "f" for code that runs on its family.
+    suffix: str = ""
+
+    @classmethod
+    def match(cls, text: str) -> "Arch | None":
+        match = _SPELLING.fullmatch(text.strip().lower())
+        return cls(int(match[1] + match[2]), match[3]) if match else None
+
+    @classmethod
+    def parse(cls, text: str) -> "Arch":
+        if arch := cls.match(text):
+            return arch
+        raise bad_input(f"{text!r} is not an arch", "write it as sm_86 or 8.6")
+
+    def __str__(self) -> str:
+        return f"sm_{self.short}"
+
+    @property
+    def short(self) -> str:
+        return f"{self.number}{self.suffix}"
+
+    @property
+    def virtual(self) -> str:
+        return f"compute_{self.short}"
+
+    @property
+    def dotted(self) -> str:
+        return f"{self.generation}.{self.number % 10}{self.suffix}"
+
+    @property
+    def generation(self) -> int:
+        return self.number // 10
+
+    @property
+    def card(self) -> "Arch":
+        """The hardware that this arch is named after."""
+        return Arch(self.number)
+
+    def could_serve(self, card: "Arch") -> bool:
+        """The rule of thumb. `Facts.serves` knows its exceptions."""
+        return self.generation == card.generation and self.number <= card.number
+
+
+#: The archs of one image, sorted.
+Archs = tuple[Arch, ...]
+
+
+def spell(archs: Iterable[Arch]) -> str:
+    return "+".join(map(str, archs))

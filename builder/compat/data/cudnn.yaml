@@ -1,0 +1,30 @@
+# cuDNN releases, oldest first.
+#   cuda                the toolkits that NVIDIA lists. From CUDA 11 on, one build serves a whole
+#                       major, so another minor is untested rather than impossible
+#   oldest, newest      the archs that it holds machine code for
+#   later_archs         the verdict for generations after `newest`; jit if not given
+#   known_to_fail_from  from this arch on, it compiles PTX and then gives wrong numbers
+schema: 1
+x-sources:
+  - &matrix "NVIDIA's cuDNN support matrices"
+  - &seven "NVIDIA's cuDNN support matrices; AlexeyAB/darknet #6853 for the failure"
+  - &measured "NVIDIA's cuDNN support matrices, and the fat binaries of its libraries"
+  - &withdrawn "the fat binaries of nvidia-cudnn wheels; pytorch/pytorch #162574 and immich-app/immich #23110 for the older archs"
+cudnn:
+  - {versions: [7.0, 7.5], cuda: [9.0, 10.1], oldest: sm_30, newest: sm_75, known_to_fail_from: sm_80, source: *seven, confirmed: false}
+  - {versions: 7.6, cuda: 9.0, oldest: sm_30, newest: sm_70, known_to_fail_from: sm_80, source: *seven, confirmed: true}
+  - {versions: 7.6, cuda: [9.2, 10.2], oldest: sm_30, newest: sm_75, known_to_fail_from: sm_80, source: *seven, confirmed: true}
+  - {versions: [8.0, 8.0.3], cuda: [10.1, 11.0], oldest: sm_30, newest: sm_80, source: *matrix, confirmed: false}
+  - {versions: [8.0.4, 8.0.5], cuda: [10.1, 11.1], oldest: sm_30, newest: sm_80, source: *measured, confirmed: true}
+  - {versions: 8.1, cuda: [10.2, 11.2], oldest: sm_35, newest: sm_86, source: *matrix, confirmed: false}
+  - {versions: 8.2, cuda: [10.2, 11.4], oldest: sm_35, newest: sm_86, source: *matrix, confirmed: true}
+  - {versions: 8.3, cuda: [10.2, 11.5], oldest: sm_35, newest: sm_86, source: *matrix, confirmed: true}
+  - {versions: 8.4, cuda: [10.2, 11.6], oldest: sm_35, newest: sm_86, source: *matrix, confirmed: true}
+  - {versions: 8.5, cuda: [11.0, 11.7], oldest: sm_35, newest: sm_86, source: *matrix, confirmed: true}
+  - {versions: [8.6, 8.7], cuda: [10.2, 11.8], oldest: sm_35, newest: sm_90, source: *matrix, confirmed: false}
+  - {versions: 8.8, cuda: [11.0, 12.0], oldest: sm_50, newest: sm_90, source: *matrix, confirmed: false}
+  - {versions: 8.9, cuda: [11.0, 12.2], oldest: sm_50, newest: sm_90, later_archs: unsupported, source: *measured, confirmed: true}
+  - {versions: [9.0, 9.6], cuda: [11.0, 12.6], oldest: sm_50, newest: sm_90, later_archs: unknown, source: *matrix, confirmed: true}
+  - {versions: [9.7, 9.10], cuda: [11.0, 12.9], oldest: sm_50, newest: sm_120, source: *measured, confirmed: true}
+  - {versions: [9.11, 9], cuda: 12, oldest: sm_75, newest: sm_121, source: *withdrawn, confirmed: true}
+  - {versions: [9.12, 9], cuda: 13, oldest: sm_75, newest: sm_121, source: *withdrawn, confirmed: true}

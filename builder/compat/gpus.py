@@ -1,0 +1,97 @@
+"""From what people type for a card (sm_86, 8.6, rtx3090, nvidia-smi's name) to its arch."""
+
+import difflib
+import re
+from functools import cache
+
+from builder.compat.arch import Arch, Archs
+from builder.compat.facts import Facts
+from builder.errors import InputError, bad_input
+from builder.findings import Code, Finding
+
+# Words that never change the arch: makers, form factors, memory sizes, MIG and vGPU slices.
+_NOISE = re.compile(
+    r"""\b(?: nvidia | geforce | tesla | grid | gpu | laptop | mobile | notebook | generation
+    | with | max[ -]?q | design | (?:workstation|server|founders) | edition | embedded | oem | lhr
+    | (?:sxm|hbm) \d? e? | pci-?e | nvl | dgxs | sff | fhhl | ls | ac | v2 | nvgpu
+    | mig \s \S+ | \d+ \s? g(?:i?b)? )\b
+    | (?<=\d) [dx]? - \d+ [abceq] \b | (?<=\ds) - \d+ [abceq] \b
+    | \( uuid: [^)]* \) | \( rev \s \w+ \)""",
+    re.VERBOSE,
+)
+# A variant has its base model's arch, unless the table lists it by itself.
+_VARIANT = re.compile(r"(?<=\d)(?:ti)?(?:super|boost|d)?$|(?<=\d)e(?=ada$)")
+# "RTX PRO" already says Blackwell.
+_PRO = re.compile(r"(?<=pro)(\d+)blackwell")
+_BRAND = re.compile(r"^(?:quadro|jetson)?(?:gtx|rtx|gt)?")
+
+#: No new arch will appear below Blackwell, so an unlisted one there is a slip.
+_FIRST_OPEN_GENERATION = 10
+
+
+def parse_archs(text: str, facts: Facts) -> Archs:
+    """The archs of one image, joined by `+`. PyTorch's `+PTX` is what imgbuild does anyway."""
+    first, *rest = text.split("+")
+    parts = [first, *(part for part in rest if part.strip().lower() != "ptx")]
+    return tuple(sorted({parse_arch(part, facts) for part in parts}))
+
+
+def parse_arch(text: str, facts: Facts) -> Arch:
+    arch = Arch.match(text)
+    if arch is None:
+        return _look_up(text.strip(), facts)
+    if facts.arch(arch) is None and (
+        arch.generation < _FIRST_OPEN_GENERATION or facts.arch(arch.card)
+    ):
+        near = [str(row.arch) for row in facts.archs if row.arch.generation == arch.generation]
+        raise bad_input(
+            f"there is no arch {arch}",
+            f"use one of {', '.join(near)}" if near else "name the card instead, as in 'RTX 3090'",
+        )
+    return arch
+
+
+def _key(name: str) -> str:
+    # lspci has the chip, and then the card in brackets.
+    name = next(iter(re.findall(r"\[([^]:]*[A-Za-z][^]:]*)\]", name)), name)
+    words = _NOISE.sub(" ", re.sub(r"^gpu \d+:", "", name.lower()).replace("_", " "))
+    return _PRO.sub(r"\1", re.sub(r"[^a-z0-9]", "", words))
+
+
+@cache
+def _index(facts: Facts) -> tuple[dict[str, dict[str, Arch]], dict[str, dict[str, Arch]]]:
+    """The cards that a key may mean: by whole name, and by model with no brand."""
+    archs = {name: row.arch for row in facts.gpus for name in row.names}
+    whole = {_key(name): {name: arch} for name, arch in archs.items()}
+    for row in facts.ambiguous_names:
+        whole[_key(row.name)] = {name: archs[name] for name in row.candidates if name in archs}
+    models: dict[str, dict[str, Arch]] = {}
+    for key, cards in whole.items():
+        models.setdefault(_BRAND.sub("", key), {}).update(cards)
+    return whole, models
+
+
+def _look_up(name: str, facts: Facts) -> Arch:
+    whole, models = _index(facts)
+    key = _key(name)
+    for spelling in (key, _VARIANT.sub("", key)):
+        if cards := whole.get(spelling) or models.get(_BRAND.sub("", spelling)):
+            break
+    else:
+        close = difflib.get_close_matches(key, whole, n=3, cutoff=0.75)
+        names = " or ".join(repr(card) for each in close for card in whole[each])
+        raise bad_input(
+            f"{name!r} is neither an arch nor a GPU that imgbuild knows",
+            (f"did you mean {names}? Otherwise give" if close else "give")
+            + " its arch, as in sm_86: `nvidia-smi --query-gpu=compute_cap --format=csv` shows it",
+        )
+    if len(set(cards.values())) > 1:
+        candidates = ", ".join(f"{card} ({arch})" for card, arch in cards.items())
+        raise InputError(
+            Finding(
+                code=Code.AMBIGUOUS_GPU,
+                message=f"{name!r} could be any of: {candidates}",
+                fix="write the full name, or the arch",
+            )
+        )
+    return next(iter(cards.values()))

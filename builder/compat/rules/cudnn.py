@@ -1,0 +1,90 @@
+"""Rules about cuDNN."""
+
+from collections.abc import Iterator
+
+from builder.compat.arch import Arch
+from builder.compat.facts import Facts
+from builder.compat.rows import Cudnn
+from builder.compat.rules.shared import is_known_to_fail, needs_jit, unknown
+from builder.compat.stack import Stack
+from builder.compat.version import Version
+from builder.findings import Code, Finding, Severity, Verdict
+
+#: From this CUDA on, what is built for one minor version loads on the others.
+_MINOR_COMPATIBILITY = 11
+
+
+def is_built_for(row: Cudnn, cuda: Version) -> bool:
+    return (cuda.cut(1) if cuda.major >= _MINOR_COMPATIBILITY else cuda) in row.cuda
+
+
+def cudnn_is_built_for_toolkit(stack: Stack, facts: Facts) -> Iterator[Finding]:
+    """Each cuDNN is released for a few toolkits."""
+    if not isinstance(stack.cudnn, Version) or stack.needs.brings:
+        return
+    cuda, rows = stack.cuda.cut(2), facts.cudnn_rows(stack.cudnn)
+    if not rows:
+        yield unknown(f"cuDNN {stack.cudnn}")
+    elif facts.toolkit(cuda) and not any(cuda in row.cuda for row in rows):
+        majors = {
+            r.versions.first.major for r in facts.cudnn if r.versions.first and cuda in r.cuda
+        }
+        use = f"use cuDNN {' or '.join(map(str, sorted(majors)))}" if majors else "use another CUDA"
+        if any(is_built_for(row, cuda) for row in rows):
+            yield Finding(
+                code=Code.UNTESTED,
+                severity=Severity.WARNING,
+                message=f"NVIDIA does not list CUDA {cuda} for cuDNN {stack.cudnn}",
+                fix=f"if it fails, {use}",
+            )
+        else:
+            yield Finding(
+                code=Code.CUDNN_MISMATCH,
+                message=f"there is no cuDNN {stack.cudnn} for CUDA {cuda}",
+                fix=use,
+                verdict=Verdict.UNSUPPORTED,
+            )
+
+
+def cudnn_serves_arch(stack: Stack, facts: Facts) -> Iterator[Finding]:
+    """cuDNN comes compiled, so no flag of ours gives it code for another card."""
+    if not isinstance(stack.cudnn, Version):
+        return
+    rows = facts.cudnn_rows(stack.cudnn)
+    rows = [row for row in rows if is_built_for(row, stack.cuda)] or rows
+    what = f"cuDNN {stack.cudnn}"
+    for arch in stack.archs:
+        if not rows or not facts.arch(arch) or any(_holds_code(row, arch) for row in rows):
+            continue
+        row, fitting = rows[-1], [row.versions for row in facts.cudnn if _holds_code(row, arch)]
+        if arch < row.oldest:
+            yield Finding(
+                code=Code.ARCH_DROPPED,
+                message=f"{what} has dropped {arch}",
+                verdict=Verdict.UNSUPPORTED,
+                fix=f"use cuDNN {fitting[-1].last} or earlier" if fitting else "set `cudnn: none`",
+            )
+            continue
+        fix = f"use cuDNN {fitting[0].first} or later" if fitting else "set `cudnn: none`"
+        if is_known_to_fail(row, arch):
+            yield Finding(
+                code=Code.CUDNN_TOO_OLD,
+                message=f"{what} has no code for {arch}: expect a long stall, then wrong numbers",
+                verdict=Verdict.JIT,
+                fix=fix,
+            )
+        elif row.later_archs is Verdict.JIT:
+            yield needs_jit(what, arch, fix, allowed=stack.allow_jit)
+        elif row.later_archs is Verdict.UNSUPPORTED:
+            yield Finding(
+                code=Code.CUDNN_TOO_OLD,
+                message=f"{what} has no code for {arch}",
+                verdict=Verdict.UNSUPPORTED,
+                fix=fix,
+            )
+        else:
+            yield unknown(f"{what} on {arch}")
+
+
+def _holds_code(row: Cudnn, arch: Arch) -> bool:
+    return row.oldest <= arch and arch.generation <= row.newest.generation

@@ -1,0 +1,109 @@
+"""Reads fact files: the shipped ones, and any that a user adds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, Field, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from builder.compat import rows
+from builder.compat.arch import Arch
+from builder.compat.facts import TABLES, Facts
+from builder.compat.version import Span, Version
+from builder.document import Fields, Node, Problems, read_yaml
+from builder.errors import choose_from
+
+DATA = Path(__file__).parent / "data"
+
+
+def read_version(node: Node) -> Version:
+    return node.parse(Version.parse)
+
+
+def read_span(node: Node) -> Span:
+    """One version, or `[first, last]` with null for an open end."""
+    ends = [None if end.value is None else read_version(end) for end in node.items()]
+    if len(ends) not in (1, 2):
+        raise node.error(f"{node.key} is not a range", "write one version, or [first, last]")
+    return Span(ends[0], ends[-1])
+
+
+def _arch(node: Node) -> Arch:
+    return node.parse(Arch.parse)
+
+
+def _integer(node: Node) -> int:
+    return read_version(node).major
+
+
+def _verdict(node: Node) -> rows.Verdict:
+    choices = ("jit", "unsupported", "unknown")
+    if node.word() not in choices:
+        raise node.error(f"{node.key} cannot be {node.text()!r}", choose_from(node.word(), choices))
+    return rows.Verdict(node.word())
+
+
+def _many(read: Callable[[Node], Any]) -> Callable[[Node], tuple[Any, ...]]:
+    return lambda node: tuple(map(read, node.items()))
+
+
+# A column is read according to its type in the row's class.
+_READERS: Mapping[object, Callable[[Node], Any]] = {
+    str: Node.text,
+    bool: Node.boolean,
+    int: _integer,
+    Arch: _arch,
+    Arch | None: _arch,
+    Version: read_version,
+    Version | None: read_version,
+    Span: read_span,
+    rows.Verdict: _verdict,
+    tuple[str, ...]: Node.texts,
+    tuple[int, ...]: _many(_integer),
+    tuple[Version, ...]: _many(read_version),
+}
+
+
+def _row(
+    kind: type[rows.Row], columns: Mapping[str, Field[Any]], problems: Problems, node: Node
+) -> rows.Row:
+    given = Fields(node, columns, problems)
+    return kind(
+        **{
+            name: _READERS[column.type](given[name])
+            for name, column in columns.items()
+            if name in given or column.default is MISSING
+        }
+    )
+
+
+def check_schema(document: Fields, newest: int) -> None:
+    """Refuses a file whose format is newer than this release. No `schema` means the first."""
+    if "schema" not in document:
+        return
+    node = document["schema"]
+    if not 1 <= _integer(node) <= newest:
+        raise node.error(
+            f"this file has schema {node.text()}, and this imgbuild reads schema {newest}",
+            f"upgrade imgbuild, or write `schema: {newest}`",
+        )
+
+
+def load_facts(*extra: Path) -> Facts:
+    """The shipped facts. Rows from `extra` come after them, and win where both have a key."""
+    added = _read_tables(*extra)
+    return Facts(lambda name: _read_tables(DATA / f"{name}.yaml")[name] + added[name])
+
+
+def _read_tables(*paths: Path) -> dict[str, tuple[rows.Row, ...]]:
+    problems = Problems()
+    tables: dict[str, tuple[rows.Row, ...]] = dict.fromkeys(TABLES, ())
+    for path in paths:
+        with problems.gather():
+            document = Fields(read_yaml(path, problems), ["schema", *TABLES], problems)
+            check_schema(document, 1)
+            for name, kind in TABLES.items():
+                columns = {column.name: column for column in fields(kind)}
+                tables[name] += document.each(name, partial(_row, kind, columns, problems))
+    problems.raise_any()
+    return tables

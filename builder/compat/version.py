@@ -1,0 +1,82 @@
+"""Dotted versions of CUDA, cuDNN, drivers and compilers. A short one is a prefix."""
+
+import re
+from dataclasses import dataclass, field
+from math import inf
+
+from builder.errors import bad_input
+
+_VERSION = re.compile(r"[vr]?([0-9]{1,9}(?:\.[0-9]{1,9}){0,4})(?:\.[x*])?")
+
+
+@dataclass(frozen=True, order=True)
+class Version:
+    parts: tuple[int, ...]
+    #: As written, because drivers have leading zeros: 450.80.02.
+    text: str = field(compare=False)
+
+    @classmethod
+    def parse(cls, text: str) -> "Version":
+        match = _VERSION.fullmatch(text.strip().lower())
+        if not match:
+            raise bad_input(f"{text!r} is not a version", "write numbers and dots, as in 11.8")
+        return cls(tuple(map(int, match[1].split("."))), match[1])
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def major(self) -> int:
+        return self.parts[0]
+
+    def cut(self, length: int) -> "Version":
+        return Version(self.parts[:length], ".".join(self.text.split(".")[:length]))
+
+    def agrees(self, other: "Version") -> bool:
+        """One is a prefix of the other."""
+        return self.parts[: len(other.parts)] == other.parts[: len(self.parts)]
+
+    def before(self, other: "Version") -> bool:
+        """Older, however the shorter one goes on: 570 is before 575.51, but not before 570.26."""
+        return self.parts[: len(other.parts)] < other.parts[: len(self.parts)]
+
+
+@dataclass(frozen=True)
+class Span:
+    """Versions from `first` to `last`, each with its patches. None leaves an end open."""
+
+    first: Version | None = None
+    last: Version | None = None
+
+    def starts_after(self, version: Version) -> bool:
+        return self.first is not None and version.before(self.first)
+
+    def ends_before(self, version: Version) -> bool:
+        return self.last is not None and self.last.before(version)
+
+    def __contains__(self, version: Version) -> bool:
+        return not self.starts_after(version) and not self.ends_before(version)
+
+    def admits(self, prefix: Version | None) -> bool:
+        """Whether an axis that is open, or set to this, can fall inside."""
+        return prefix is None or prefix in self
+
+    def __and__(self, other: "Span") -> "Span":
+        return Span(
+            max(filter(None, (self.first, other.first)), default=None),
+            # As an end, 11 is later than 11.2.
+            min(filter(None, (self.last, other.last)), key=lambda v: (*v.parts, inf), default=None),
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return self.first is not None and self.ends_before(self.first)
+
+    def __str__(self) -> str:
+        if self.last is None:
+            return f"{self.first} or later" if self.first else "any"
+        if self.first is None:
+            return f"{self.last} or earlier"
+        if self.first != self.last and self.first.agrees(self.last):
+            return f"{self.first} or a later {self.last}.x"
+        return str(self.first) if self.first == self.last else f"{self.first} to {self.last}"
