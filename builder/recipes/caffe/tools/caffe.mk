@@ -1,0 +1,29 @@
+# Read after Caffe's Makefile, whose variables it uses.
+
+# Forks of the time ask for C++11, which is too old for today's Thrust and Boost.
+newer = $(subst ++0x,++14,$(subst ++11,++14,$(1)))
+CXXFLAGS := $(call newer,$(CXXFLAGS))
+NVCCFLAGS := $(call newer,$(NVCCFLAGS))
+LINKFLAGS := $(call newer,$(LINKFLAGS))
+
+# What forks call without always linking it.
+LDFLAGS += -lboost_regex $(if $(filter 1,$(USE_OPENCV)),-lopencv_imgcodecs -lopencv_videoio)
+
+# Most of a file's time goes to the headers that all of them include, so compile those once.
+.imgbuild/common.h.gch:
+	$(Q)printf '#include "caffe/%s"\n' common.hpp proto/caffe.pb.h >$(basename $@)
+	$(Q)$(CXX) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
+$(CXX_OBJS) $(TOOL_OBJS): .imgbuild/common.h.gch
+$(CXX_OBJS) $(TOOL_OBJS): private CXXFLAGS := -include .imgbuild/common.h $(CXXFLAGS)
+
+# Not `all`: that adds the examples, a static library and, in some forks, static tools.
+# The library gets one name in every fork. The folders are those that Caffe's run paths expect.
+.PHONY: imgbuild-install
+imgbuild-install: $(DYNAMIC_NAME) $(TOOL_BINS) py
+	$(Q)install -D $(DYNAMIC_NAME) $(PREFIX)/build/lib/libcaffe.so
+	$(Q)name=$$(objdump -p $(DYNAMIC_NAME) | awk '$$1 == "SONAME" { print $$2 }') && \
+	    cd $(PREFIX)/build/lib && { [ -e "$$name" ] || ln -s libcaffe.so "$$name"; }
+	$(Q)for tool in $(TOOL_BINS); do \
+	    install -D $$tool $(PREFIX)/build/tools/$$(basename $$tool .bin) || exit; \
+	done
+	$(Q)cp -RL python $(PREFIX)/

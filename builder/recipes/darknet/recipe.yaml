@@ -1,0 +1,22 @@
+schema: 1
+description: darknet, the framework behind YOLO
+packages: [darknet]
+compiles: true
+programs: [/usr/local/bin/darknet]
+# It runs on the most drivers, and on every card from Maxwell to Hopper.
+preferred_cuda: 11.8
+size: 0.5
+options:
+  opencv: true
+versions:
+  # The only tag of AlexeyAB's fork that knows cuDNN 8. Its own CI goes no further than CUDA 12.
+  - version: yolov4
+    tested_cuda: [10.1, 12]
+    source:
+      git: https://github.com/AlexeyAB/darknet
+      ref: 9d40b619756be9521bc2ccd81808f502daaa3e9a
+  - version: 2025.12.15
+    tested_cuda: [10.1, 12]
+    source:
+      git: https://github.com/AlexeyAB/darknet
+      ref: 59596d7880f6504768df41d6daa586f5cb2b932f

@@ -1,0 +1,75 @@
+schema: 1
+facts:
+  - match:
+      - '-packages[\\/]{1,2}torch[\\/]'
+      - 'current PyTorch install'
+      - 'PyTorch no longer supports'
+      - 'version of PyTorch was built for'
+      - 'reserved (?:in total )?by PyTorch'
+      - 'allocated by PyTorch'
+      - 'TORCH_USE_CUDA_DSA'
+      - 'CUDA kernel errors might be asynchronously reported'
+      - 'torch\.(?:cuda\.)?(?:OutOfMemory|Accelerator)Error'
+      - 'THCudaCheck FAIL'
+      - '/pytorch/(?:aten|c10|torch)/'
+      - 'RuntimeError: cuDNN error: CUDNN_STATUS'
+      # Its warnings about a card.
+      - '(?P<gpu>(?:NVIDIA|GeForce|Tesla|Quadro|RTX|A\d{2,3})[\w -]{0,60}?) with CUDA capability sm_'
+      - 'with CUDA capability {arch} is not compatible'
+      - 'supports CUDA capabilities {built}'
+      - 'Found GPU\d{1,2} {gpu}'
+      - 'which is of (?:cuda|compute) capability (?:\(CC\) )?{arch}'
+      - 'supported by this version of PyTorch is \((?P<oldest>\d{1,2}\.\d)\)'
+      - 'the hardware CCs it supports: - (?P<oldest>\d{1,2}\.\d) which'
+      # collect_env, and the banners of projects.
+      - 'PyTorch version: {version}'
+      - 'CUDA used to build PyTorch: {cuda}'
+      - '\btorch-{version} CUDA:\d \({gpu}'
+      - 'torch\.__version__[\s>:)''"]{1,8}{version}'
+      - 'torch\.version\.cuda[\s>:)''"]{1,8}{cuda}'
+      - 'get_arch_list\(\)\)? \[\W{built}'
+      - 'your PyTorch was compiled with CUDA_VERSION {cuda}'
+  - trust: installed
+    match:
+      - '(?<![\w-])torch(?:\s\s{1,60}|==?|-){version}'
+      - '(?<![\w-])pytorch(?:\s\s{1,60}|==?|-){version}'
+      - '\bpytorch[ =-]{1,60}[\d.]{3,8}[ =-]{1,60}py[\d.]{2,5}_cuda{cuda}'
+      - '\bpytorch-cuda(?: |==?|-){cuda}'
+      - 'pytorch/pytorch:{version}-cuda{cuda}'
+  - trust: said
+    match:
+      - '(?<![\w-])torch(?: version)?(?: is)?[ :=*`(]{0,6}v?{version}'
+      - '(?<![\w-])pytorch(?: version)?(?: is)?[ :=*`(]{0,6}v?{version}'
+  - trust: hinted
+    match: ['\bpytorch\b', '\bimport torch\b']
+errors:
+  - match:
+      - 'PyTorch no longer supports this GPU because it is too old'
+    code: arch-dropped
+    message: this PyTorch has dropped the card
+    fix: use an older release, or a build for an older CUDA
+    explained_by: arch-dropped
+  - match:
+      - 'is not compatible with the current PyTorch installation'
+      - 'current PyTorch install supports CUDA capabilities'
+      - 'Minimum and Maximum cuda capability supported by this version of PyTorch'
+      - 'list shows the CCs this version of PyTorch was built for'
+    code: no-kernel-image
+    message: this PyTorch has no code for the card
+    fix: use a build that has it
+    explained_by: [no-kernel-image, arch-dropped]
+  - match:
+      - 'Torch not compiled with CUDA enabled'
+    code: cpu-fallback
+    message: this is PyTorch's build for the CPU alone
+    fix: install a build for CUDA
+  - match:
+      - 'Attempting to deserialize object on CUDA device \d{1,2} but torch\.cuda\.device_count\(\) is [1-9]'
+      - 'AssertionError: Invalid device id'
+    code: bad-device-ordinal
+    message: the program asked for a GPU number that is not there
+    fix: ask for GPU 0, or load with `map_location`. Numbers count among the cards that CUDA_VISIBLE_DEVICES leaves visible
+  - match: '(?P<library>lib(?:torch_cuda\w{0,5}|c10_cuda)\.so): cannot open shared object'
+    code: missing-library
+    message: an extension needs {library}, which this build of PyTorch does not have
+    fix: install the PyTorch that the extension was built for, or build the extension again

@@ -1,0 +1,217 @@
+# The first build of each version is the one that the default package index serves. The others,
+# with a `local` version, come from PyTorch's own index. Variants and their code are from
+# pytorch/pytorch (RELEASE.md and the build scripts) and from `imgbuild audit` on the default wheels.
+schema: 1
+description: PyTorch with torchvision, from their own wheels
+aliases: [torch]
+alternatives: [tensorflow]
+packages: [torch]
+wheel: torch
+pip: [torchvision]
+gpu_code: ["libtorch_cuda*.so"]
+preferred_python: 3.12
+options:
+  # Has a folder for each variant, such as cu126.
+  index: https://download.pytorch.org/whl
+
+x-code:
+  - &turing-on {code: {machine_code: [75, 80, 86, 90, 100, 120]}, size: 5.5}
+  - &volta-on {code: {machine_code: [70, 75, 80, 86, 90, 100, 120]}, size: 7.5}
+  - &to-hopper {code: {machine_code: [50, 60, 70, 75, 80, 86, 90]}, size: 6}
+  - &kepler-to-hopper {code: {machine_code: [37, 50, 60, 70, 75, 80, 86, 90]}, size: 5.5}
+  - &to-ampere {code: {machine_code: [37, 50, 60, 70, 75, 80, 86]}, size: 4.5}
+  - &to-a100 {code: {machine_code: [37, 50, 60, 70, 75, 80], confirmed: false}, size: 4.5}
+  - &to-turing {code: {machine_code: [37, 50, 60, 70, 75]}, size: 2}
+  - &to-volta {code: {machine_code: [37, 50, 60, 70], confirmed: false}, size: 2}
+
+versions:
+  - version: 2.16
+    newest: 2.16.0
+    python: [3.11, 3.15]
+    constraints: [torchvision==0.29.*]
+    builds:
+      - {<<: *turing-on, brings: {cuda: 13.2, cudnn: 9.28}}
+  - version: 2.15
+    newest: 2.15.0
+    python: [3.11, 3.15]
+    constraints: [torchvision==0.29.*]
+    builds:
+      - {<<: *turing-on, brings: {cuda: 13.2, cudnn: 9.26}}
+  - version: 2.14
+    newest: 2.14.1
+    python: [3.10, 3.14]
+    constraints: [torchvision==0.29.*]
+    builds:
+      - {<<: *turing-on, brings: {cuda: 13.0, cudnn: 9.24}}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.10.2}, local: cu126}
+      - {<<: *turing-on, brings: {cuda: 13.2, cudnn: 9}, local: cu132}
+  - version: 2.13
+    newest: 2.13.0
+    python: [3.10, 3.14]
+    constraints: [torchvision==0.28.*]
+    builds:
+      - {<<: *turing-on, brings: {cuda: 13.0, cudnn: 9.20}}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.10.2}, local: cu126}
+      - {<<: *turing-on, brings: {cuda: 13.2, cudnn: 9}, local: cu132}
+  - version: 2.12
+    newest: 2.12.1
+    python: [3.10, 3.14]
+    constraints: [torchvision==0.27.*]
+    builds:
+      - {<<: *turing-on, brings: {cuda: 13.0, cudnn: 9.20}}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.10.2}, local: cu126}
+      - {<<: *turing-on, brings: {cuda: 13.2, cudnn: 9}, local: cu132}
+  - version: 2.11
+    newest: 2.11.0
+    python: [3.10, 3.14]
+    constraints: [torchvision==0.26.*]
+    builds:
+      - {<<: *turing-on, brings: {cuda: 13.0, cudnn: 9.19}}
+      - {<<: *turing-on, brings: {cuda: 12.8, cudnn: 9}, local: cu128}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.10.2}, local: cu126}
+      - {<<: *turing-on, brings: {cuda: 12.9, cudnn: 9}, local: cu129}
+  - version: 2.10
+    newest: 2.10.0
+    python: [3.10, 3.14]
+    constraints: [torchvision==0.25.*]
+    builds:
+      - {<<: *volta-on, brings: {cuda: 12.8, cudnn: 9.10.2}}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.10.2}, local: cu126}
+      - {<<: *turing-on, brings: {cuda: 13.0, cudnn: 9}, local: cu130}
+  - version: 2.9
+    newest: 2.9.1
+    python: [3.10, 3.14]
+    constraints: [torchvision==0.24.*]
+    builds:
+      - {<<: *volta-on, brings: {cuda: 12.8, cudnn: 9.10.2}}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.10.2}, local: cu126}
+      - {<<: *turing-on, brings: {cuda: 13.0, cudnn: 9.13}, local: cu130}
+  - version: 2.8
+    newest: 2.8.0
+    python: [3.9, 3.13]
+    constraints: [torchvision==0.23.*]
+    builds:
+      - {<<: *volta-on, brings: {cuda: 12.8, cudnn: 9.10.2}}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.10.2}, local: cu126}
+      - {<<: *turing-on, brings: {cuda: 12.9, cudnn: 9.10.2}, local: cu129}
+  - version: 2.7
+    newest: 2.7.1
+    python: [3.9, 3.13]
+    constraints: [torchvision==0.22.*]
+    builds:
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.5.1}}
+      - {<<: *turing-on, brings: {cuda: 12.8, cudnn: 9.7.1}, local: cu128}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 9.1.0}, local: cu118}
+  - version: 2.6
+    newest: 2.6.0
+    python: [3.9, 3.13]
+    constraints: [torchvision==0.21.*]
+    builds:
+      - {<<: *to-hopper, brings: {cuda: 12.4, cudnn: 9.1.0}}
+      - {<<: *to-hopper, brings: {cuda: 12.6, cudnn: 9.5.1}, local: cu126}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 9.1.0}, local: cu118}
+  - version: 2.5
+    newest: 2.5.1
+    python: [3.9, 3.12]
+    constraints: [torchvision==0.20.*]
+    builds:
+      - {<<: *to-hopper, brings: {cuda: 12.4, cudnn: 9.1.0}}
+      - {<<: *to-hopper, brings: {cuda: 12.1, cudnn: 9.1.0}, local: cu121}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 9.1.0}, local: cu118}
+  - version: 2.4
+    newest: 2.4.1
+    python: [3.8, 3.12]
+    constraints: [torchvision==0.19.*]
+    builds:
+      - {<<: *to-hopper, brings: {cuda: 12.1, cudnn: 9.1.0}}
+      - {<<: *to-hopper, brings: {cuda: 12.4, cudnn: 9.1.0}, local: cu124}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 9.1.0}, local: cu118}
+  - version: 2.3
+    newest: 2.3.1
+    python: [3.8, 3.12]
+    constraints: [torchvision==0.18.*]
+    builds:
+      - {<<: *to-hopper, brings: {cuda: 12.1, cudnn: 8.9.2}}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 8.7.0}, local: cu118}
+  - version: 2.2
+    newest: 2.2.2
+    python: [3.8, 3.12]
+    constraints: [torchvision==0.17.*, numpy<2] # built before NumPy 2
+    builds:
+      - {<<: *to-hopper, brings: {cuda: 12.1, cudnn: 8.9.2}}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 8.7.0}, local: cu118}
+  - version: 2.1
+    newest: 2.1.2
+    python: [3.8, 3.11]
+    constraints: [torchvision==0.16.*, numpy<2]
+    builds:
+      - {<<: *to-hopper, brings: {cuda: 12.1, cudnn: 8.9.2}}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 8.7.0}, local: cu118}
+  - version: 2.0
+    newest: 2.0.1
+    python: [3.8, 3.11]
+    constraints: [torchvision==0.15.*, numpy<2]
+    builds:
+      - {<<: *to-ampere, brings: {cuda: 11.7, cudnn: 8.5.0}}
+      - {<<: *kepler-to-hopper, brings: {cuda: 11.8, cudnn: 8.7.0}, local: cu118}
+  - version: 1.13
+    newest: 1.13.1
+    python: [3.7, 3.10]
+    constraints: [torchvision==0.14.*, numpy<2]
+    builds:
+      - {<<: *to-ampere, brings: {cuda: 11.7, cudnn: 8.5.0}}
+      - {<<: *to-ampere, brings: {cuda: 11.6, cudnn: 8.3.2}, local: cu116}
+  - version: 1.12
+    newest: 1.12.1
+    python: [3.7, 3.10]
+    constraints: [torchvision==0.13.*, numpy<2]
+    nvrtc: true
+    builds:
+      - {<<: *to-turing, brings: {cuda: 10.2, cudnn: 7.6.5}}
+      - {<<: *to-ampere, brings: {cuda: 11.6, cudnn: 8.3.2}, local: cu116}
+      - {<<: *to-ampere, brings: {cuda: 11.3, cudnn: 8.3.2}, local: cu113}
+  - version: 1.11
+    newest: 1.11.0
+    python: [3.7, 3.10]
+    constraints: [torchvision==0.12.*, numpy<2]
+    nvrtc: true
+    builds:
+      - {<<: *to-turing, brings: {cuda: 10.2, cudnn: 7.6.5}}
+      - {<<: *to-ampere, brings: {cuda: 11.3, cudnn: 8.2.0}, local: cu113}
+      - {<<: *to-ampere, brings: {cuda: 11.5, cudnn: 8.3.2}, local: cu115}
+  - version: 1.10
+    newest: 1.10.2
+    python: [3.6, 3.9]
+    constraints: [torchvision==0.11.*, numpy<2]
+    nvrtc: true
+    builds:
+      - {<<: *to-turing, brings: {cuda: 10.2, cudnn: 7.6.5}}
+      - {<<: *to-ampere, brings: {cuda: 11.3, cudnn: 8.2.0}, local: cu113}
+      - {<<: *to-ampere, brings: {cuda: 11.1, cudnn: 8.0.5}, local: cu111}
+  - version: 1.9
+    newest: 1.9.1
+    python: [3.6, 3.9]
+    constraints: [torchvision==0.10.*, numpy<2]
+    nvrtc: true
+    builds:
+      - {<<: *to-turing, brings: {cuda: 10.2, cudnn: 7.6.5}}
+      - {<<: *to-ampere, brings: {cuda: 11.1, cudnn: 8.0.5}, local: cu111}
+  - version: 1.8
+    newest: 1.8.1
+    python: [3.6, 3.9]
+    constraints: [torchvision==0.9.*, numpy<2]
+    nvrtc: true
+    builds:
+      - {<<: *to-turing, brings: {cuda: 10.2, cudnn: 7.6.5}}
+      - {<<: *to-ampere, brings: {cuda: 11.1, cudnn: 8.0.5}, local: cu111}
+      - {<<: *to-turing, brings: {cuda: 10.1, cudnn: 7.6.3}, local: cu101}
+  - version: 1.7
+    newest: 1.7.1
+    preferred_python: 3.8 # on 3.9 it crashes as it exits
+    python: [3.6, 3.9]
+    constraints: [torchvision==0.8.*, numpy<2]
+    builds:
+      - {<<: *to-turing, brings: {cuda: 10.2, cudnn: 7.6.5}}
+      - {<<: *to-a100, brings: {cuda: 11.0, cudnn: 8.0.5}, local: cu110}
+      - {<<: *to-turing, brings: {cuda: 10.1, cudnn: 7.6.3}, local: cu101}
+      - {<<: *to-volta, brings: {cuda: 9.2, cudnn: 7.6.3}, local: cu92}

@@ -1,0 +1,28 @@
+"""The probes' work in PyTorch."""
+
+import torch
+
+NAME = f"PyTorch {torch.__version__}"
+
+
+def versions():
+    """Of CUDA and cuDNN. The one writes 8.9.2 as 8902, and 9.10.2 as 91002."""
+    cudnn = torch.backends.cudnn.version()
+    return torch.version.cuda or "none", cudnn // (1000 if cudnn < 10000 else 10000)
+
+
+def _run(operation, device, *arrays):
+    place = "cuda" if device == "gpu" else "cpu"
+    return operation(*(torch.from_numpy(array).to(place) for array in arrays)).cpu().numpy()
+
+
+def multiply_add(x, y, device):
+    return _run(lambda x, y: x * y + x, device, x, y)
+
+
+def matmul(a, b, device):
+    return _run(torch.bmm, device, a, b)
+
+
+def convolve(images, filters, device):
+    return _run(torch.nn.functional.conv2d, device, images, filters)

@@ -1,0 +1,33 @@
+"""The probes' work in TensorFlow, as a graph: the one form that every version runs."""
+
+import tensorflow
+
+tf = tensorflow.compat.v1
+NAME = f"TensorFlow {tensorflow.__version__}"
+
+
+def _run(operation, device, *arrays):
+    """Fed through placeholders, or the optimiser would work the result out on the CPU."""
+    config = tf.ConfigProto(allow_soft_placement=False)
+    config.gpu_options.allow_growth = True
+    with tf.Graph().as_default():
+        inputs = [tf.placeholder(tf.float32, array.shape) for array in arrays]
+        with tf.device(f"/{device}:0"):
+            result = operation(*inputs)
+        with tf.Session(config=config) as session:
+            return session.run(result, dict(zip(inputs, arrays)))
+
+
+def multiply_add(x, y, device):
+    return _run(lambda x, y: x * y + x, device, x, y)
+
+
+def matmul(a, b, device):
+    return _run(tf.matmul, device, a, b)
+
+
+def convolve(images, filters, device):
+    """Channels go last, because the CPU has no other layout."""
+    images, filters = images.transpose(0, 2, 3, 1), filters.transpose(2, 3, 1, 0)
+    result = _run(lambda x, w: tf.nn.conv2d(x, w, [1, 1, 1, 1], "VALID"), device, images, filters)
+    return result.transpose(0, 3, 1, 2)

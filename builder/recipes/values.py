@@ -1,0 +1,85 @@
+"""Values that both a recipe and a matrix give, and that end up in a Dockerfile."""
+
+import re
+
+from builder.document import Node
+from builder.errors import bad_input
+
+_APT_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](?::\w+)?(?:[=/][\w.+:~*-]+)?", re.ASCII)
+_COMPONENT = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
+_REPOSITORY = rf"(?:[a-zA-Z0-9.-]+:[0-9]+/)?{_COMPONENT}(?:/{_COMPONENT})*"
+_IMAGE = rf"{_REPOSITORY}(?::\w[\w.-]{{0,127}})?(?:@sha256:[0-9a-f]{{64}})?"
+_MAX_REPOSITORY = 240
+
+
+def parse_word(text: str) -> str:
+    """A name or a framework's version: something that can stand in a tag and name a folder."""
+    word = text.strip().lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", word):
+        raise bad_input(
+            f"{text!r} cannot be part of a tag",
+            "use letters, digits, `_`, `.` and `-`, starting with a letter or a digit",
+        )
+    return word
+
+
+def read_word(node: Node) -> str:
+    return node.parse(parse_word)
+
+
+def read_line(node: Node) -> str:
+    text = node.text().strip()
+    if not text.isprintable():
+        raise node.error(
+            f"{node.key} holds a line break or a control character", "write it on one line"
+        )
+    refuse_credentials(node)
+    return text
+
+
+def read_repository(node: Node) -> str:
+    return node.parse(parse_repository)
+
+
+def parse_repository(text: str) -> str:
+    name = text.strip().rstrip("/")
+    if len(name) > _MAX_REPOSITORY or not re.fullmatch(_REPOSITORY, name):
+        raise bad_input(
+            f"{name!r} is not a repository's name",
+            "write it in lower case, with no scheme and no tag, as in ghcr.io/acme/gpu",
+        )
+    return name
+
+
+def read_image(node: Node) -> str:
+    name = node.text().strip()
+    if len(name) > 2 * _MAX_REPOSITORY or not re.fullmatch(_IMAGE, name, re.ASCII):
+        raise node.error(f"{name!r} is not an image's name", "write it as `docker pull` takes it")
+    return name
+
+
+def read_apt_packages(node: Node) -> list[str]:
+    packages = node.text().replace(",", " ").split()
+    for package in packages:
+        if not _APT_PACKAGE.fullmatch(package):
+            raise node.error(f"{package!r} is not an apt package", "write NAME or NAME=VERSION")
+    return packages
+
+
+def requirement_items(node: Node) -> list[Node]:
+    """YAML splits `[numpy>=1.19,<2]` at the comma."""
+    items: list[Node] = []
+    for item in node.items():
+        if items and item.text().lstrip().startswith(("<", ">", "!=", "==", "~=")):
+            items.append(Node(f"{items.pop().text()},{item.text()}", item.file, item.line))
+        else:
+            items.append(item)
+    return items
+
+
+def refuse_credentials(line: Node) -> None:
+    if re.search(r"https?://[^/\s]*@", line.text(), re.IGNORECASE):
+        raise line.error(
+            "this URL holds credentials, which would be written into the build's folder and log",
+            "serve the package from an index, and give that with --pip-index",
+        )

@@ -1,0 +1,43 @@
+# What every child pipeline has. `ci matrix --format gitlab` adds the jobs that extend these.
+workflow:
+  rules: [{when: always}]
+stages: [build, test, publish]
+
+.imgbuild:
+  image: docker:cli
+  before_script:
+    - apk add --no-cache git python3
+    - python3 -m venv /tmp/imgbuild
+    - /tmp/imgbuild/bin/pip install --quiet "${IMGBUILD_PACKAGE:?set it to what pip should install}"
+    - export PATH="/tmp/imgbuild/bin:$PATH"
+    - printf %s "$CI_REGISTRY_PASSWORD" | docker login "$CI_REGISTRY" --username "$CI_REGISTRY_USER" --password-stdin
+
+.build:
+  extends: .imgbuild
+  stage: build
+  services: [docker:dind]
+  variables: {DOCKER_TLS_CERTDIR: /certs}
+  script:
+    - if [ "${CI_COMMIT_BRANCH:-}" = "$CI_DEFAULT_BRANCH" ]; then CANDIDATE=--candidate; fi
+    - imgbuild build $TARGETS ${CANDIDATE:-} --jobs 1 --junit results.xml @FLAGS@
+  artifacts: &artifacts
+    when: always
+    paths: [build/logs]
+    reports: {junit: results.xml}
+
+# These runners have the host's engine, and with it the card.
+.test:
+  extends: .imgbuild
+  stage: test
+  # One target's failure holds back no other.
+  rules: &default-branch [{if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH, when: always}]
+  script:
+    - imgbuild test $TARGETS --candidate --junit results.xml @FLAGS@
+  artifacts: *artifacts
+
+publish:
+  extends: .imgbuild
+  stage: publish
+  rules: *default-branch
+  script:
+    - imgbuild push $TARGETS --promote --require-gpu-on "$GPU_RUNNERS" @FLAGS@
