@@ -1,0 +1,1 @@
+"""From matrix.yaml to targets: `loader` reads the file as typed, and `plan` resolves it."""

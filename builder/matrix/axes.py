@@ -1,0 +1,51 @@
+"""Axis values, as typed in a file or after a flag."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
+
+from builder.compat.facts import Facts
+from builder.compat.gpus import parse_archs
+from builder.compat.stack import parse_cuda, parse_cudnn
+from builder.document import Fields, Node
+from builder.matrix.model import Axes
+from builder.recipes.values import parse_word
+
+T = TypeVar("T")
+
+AXES = ("version", "cuda", "cudnn", "arch")
+
+
+def parse_version(text: str) -> str:
+    """A framework's version. A wheel's may name its build, as in 2.1.0+cu121."""
+    version, plus, local = text.strip().partition("+")
+    return parse_word(re.sub(r"(?<=\d)\.[*x]$", "", version)) + (
+        f"+{parse_word(local)}" if plus else ""
+    )
+
+
+def parse_values(texts: Iterable[str], parser: Callable[[str], T]) -> tuple[T, ...]:
+    """Each text may hold several values with commas between. A repeated value counts once."""
+    parts = (part for text in texts for part in [p for p in text.split(",") if p.strip()] or [text])
+    return tuple(dict.fromkeys(map(parser, parts)))
+
+
+def read_axes(fields: Fields, facts: Facts) -> Axes:
+    def values(key: str, parser: Callable[[str], T]) -> tuple[T, ...]:
+        fields.get(key, _refuse_empty, None)
+        groups = fields.each(key, lambda node: node.parse(lambda t: parse_values([t], parser)))
+        return tuple(dict.fromkeys(value for group in groups for value in group))
+
+    return Axes(
+        version=values("version", parse_version),
+        cuda=values("cuda", parse_cuda),
+        cudnn=values("cudnn", parse_cudnn),
+        arch=values("arch", partial(parse_archs, facts=facts)),
+    )
+
+
+def _refuse_empty(node: Node) -> None:
+    if not node.items():
+        without = "; `cudnn: none` builds without it" if node.key == "cudnn" else ""
+        raise node.error(f"{node.key} lists nothing", f"remove the key to have it solved{without}")

@@ -1,0 +1,140 @@
+"""The keys with which an entry adds to its recipe."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from builder.compat.tables import read_version
+from builder.compat.version import Span, Version
+from builder.document import Fields, Node, Problems, read_text
+from builder.errors import choose_from
+from builder.matrix.model import Extras, old_value
+from builder.matrix.pins import refuse_apt_framework, refuse_pip_framework
+from builder.recipes.recipe import Recipe
+from builder.recipes.source import Source, existing_file, read_source
+from builder.recipes.values import (
+    read_apt_packages,
+    read_line,
+    refuse_credentials,
+    requirement_items,
+)
+
+EXTRA_KEYS = ("python", "apt", "pip", "requirements", "env", "options", "source")
+
+_INCLUDE = re.compile(r"(?:-r\s*|--requirement[ =]\s*)(.+)")
+
+
+def read_extras(fields: Fields, recipe: Recipe, folder: Path, problems: Problems) -> Extras:
+    """Paths are relative to `folder`."""
+    files = fields.each("requirements", lambda node: list(_requirements_file(node, folder, ())))
+    listed = fields.get("pip", requirement_items, list[Node]())
+    pip = [*(line for lines in files for line in lines), *problems.each(listed, _requirement)]
+    variables = fields.get("env", Node.mapping, dict[str, Node]()).values()
+    options = fields.get("options", Node.mapping, dict[str, Node]()).values()
+    apt = fields.each("apt", partial(_apt_packages, recipe))
+    return Extras(
+        python=fields.get("python", partial(_python, recipe), None),
+        apt=tuple(sorted({package for group in apt for package in group})),
+        pip=problems.each(pip, partial(refuse_pip_framework, recipe)),
+        env=dict(sorted(problems.each(list(variables), _variable))),
+        options=dict(problems.each(list(options), partial(_option, recipe))),
+        source=fields.get("source", partial(_source, recipe, folder, problems), None),
+    )
+
+
+def _python(recipe: Recipe, node: Node) -> Version:
+    if all(each.has_own_python and each.needs.python == Span() for each in recipe.releases):
+        raise node.error(
+            f"{recipe.name} is built for the Python of its OS", "remove `python`, or set `os:`"
+        )
+    version = read_version(node)
+    if version.major not in (2, 3):
+        raise node.error(f"there is no Python {version}", "write it as 3.12")
+    return version
+
+
+def _apt_packages(recipe: Recipe, node: Node) -> list[str]:
+    return [refuse_apt_framework(recipe, node, package) for package in read_apt_packages(node)]
+
+
+def _requirement(node: Node) -> Node:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    refuse_credentials(node)
+    text = node.text().strip()
+    try:
+        if text.isprintable() and not text.endswith("\\") and " -" not in text and "${" not in text:
+            if not re.fullmatch(r"(?:git\+)?https?://\S+", text):
+                Requirement(text)
+            return Node(text, node.file, node.line)
+    except InvalidRequirement:
+        pass
+    raise node.error(
+        f"{text!r} is not a pip requirement", "list one per item, as in [pandas, 'numpy>=1.19,<2']"
+    )
+
+
+def _requirements_file(node: Node, folder: Path, parents: tuple[Path, ...]) -> Iterator[Node]:
+    """The file's lines, with those of the files that it includes: only it reaches the build."""
+    path = existing_file(node, folder)
+    if path in parents:
+        raise node.error(f"{path.name} includes itself", "remove this line")
+    for number, text in logical_lines(read_text(path)):
+        refuse_credentials(Node(text, str(path), number))
+        if include := _INCLUDE.fullmatch(text):
+            included = Node(include[1], str(path), number)
+            yield from _requirements_file(included, path.parent, (*parents, path))
+        elif re.match(r"-c|--constraint|(?:-e\s+)?(?:[./]|file:)", text):
+            raise Node(text, str(path), number).error(
+                f"{text!r} names a local file, which the build cannot see",
+                "list published packages or URLs here, and copy your own code in afterwards",
+            )
+        elif text:
+            yield Node(text, str(path), number)
+
+
+def logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Without comments, and joined where one ends in a backslash."""
+    parts: list[str] = []
+    for number, line in enumerate([*text.split("\n"), ""], 1):
+        parts.append(re.sub(r"(?:^|\s)#.*", "", line).strip())
+        if not parts[-1].endswith("\\"):
+            yield (
+                number - len(parts) + 1,
+                "".join(part.removesuffix("\\") for part in parts).strip(),
+            )
+            parts = []
+
+
+def _variable(node: Node) -> tuple[str, str]:
+    if not re.fullmatch(r"[A-Za-z_]\w*", node.key, re.ASCII):
+        raise node.error(f"{node.key!r} cannot name a variable", "use letters, digits and `_`")
+    value = "" if node.value is None else node.text()
+    if re.search(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]", value):
+        raise node.error(
+            f"{node.key} holds a line break or a control character, which a Dockerfile cannot",
+            "write it on one line",
+        )
+    parts = (part for part in value.split(":") if part not in old_value(node.key))
+    if any(re.search(rf"\$\{{?{node.key}\b", part) for part in parts):
+        raise node.error(
+            f"values are literal text, so ${node.key} would not be expanded here",
+            f"write the whole value out, or add to a list, as in /opt/mine:${node.key}",
+        )
+    return node.key, value
+
+
+def _option(recipe: Recipe, node: Node) -> tuple[str, bool | str]:
+    if node.key.lower() not in recipe.options:
+        raise node.error(
+            f"{recipe.name} has no option {node.key!r}", choose_from(node.key, recipe.options)
+        )
+    is_switch = isinstance(recipe.options[node.key.lower()], bool)
+    return node.key.lower(), node.boolean() if is_switch else read_line(node)
+
+
+def _source(recipe: Recipe, folder: Path, problems: Problems, node: Node) -> Source:
+    if not recipe.own_source:
+        raise node.error(f"{recipe.name} is not built from source", "remove `source`")
+    return read_source(node, folder, problems)

@@ -1,0 +1,128 @@
+"""Reads matrix.yaml, and reports all of its mistakes at once."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from builder.compat.facts import Facts
+from builder.compat.tables import check_schema, load_facts
+from builder.document import Fields, Node, Problems, read_yaml
+from builder.errors import choose_from
+from builder.matrix.axes import AXES, read_axes
+from builder.matrix.extras import EXTRA_KEYS, read_extras
+from builder.matrix.model import DEFAULT_REPOSITORY, Entry, Exclusion, Matrix, Platform
+from builder.matrix.platform import PLATFORM_KEYS, read_platform
+from builder.recipes.catalogue import RECIPE_FILE, Catalogue, load_recipes, recipe_folders
+from builder.recipes.source import existing_file, existing_path
+from builder.recipes.values import read_repository, read_word
+
+SCHEMA = 1
+MAX_CELLS = 100_000
+
+_FILE_KEYS = ("schema", "repository", "facts", "recipes", "images", "exclude", *PLATFORM_KEYS)
+_ENTRY_KEYS = ("framework", "name", *AXES, *PLATFORM_KEYS, *EXTRA_KEYS)
+
+
+def load_matrix(path: Path) -> Matrix:
+    problems = Problems()
+    document = read_yaml(path, problems)
+    fields = Fields(document, _FILE_KEYS, problems)
+    check_schema(fields, SCHEMA)
+    folder = path.absolute().parent
+    facts = load_facts(*fields.each("facts", lambda node: existing_file(node, folder)))
+    repository = fields.get("repository", read_repository, DEFAULT_REPOSITORY)
+    platform = read_platform(
+        fields, Platform(), axes=None, repository=repository, facts=facts, problems=problems
+    )
+    own = fields.each("recipes", lambda node: _recipe_folders(node, folder))
+    recipes = load_recipes(*(each for folders in own for each in folders))
+    reader = _Reader(folder, repository, platform, facts, recipes, problems)
+    entries = fields.each("images", reader.entry)
+    exclusions = fields.each("exclude", reader.exclusion)
+    if not fields.get("images", Node.items, None):
+        problems.add(
+            document.error(
+                "this matrix lists no images",
+                "add `images:`, with entries such as `- {framework: cuda, arch: sm_86}`",
+            )
+        )
+    if (cells := sum(map(_cells, entries))) > MAX_CELLS:
+        problems.add(
+            document.error(f"this matrix has {cells:,} cells", f"keep it to {MAX_CELLS:,}")
+        )
+    problems.raise_any()
+    return Matrix(
+        file=str(path),
+        repository=repository,
+        platform=platform,
+        entries=entries,
+        exclusions=exclusions,
+        facts=facts,
+        recipes=recipes,
+    )
+
+
+def _recipe_folders(node: Node, folder: Path) -> list[Path]:
+    path = existing_path(node, folder)
+    if found := recipe_folders(path.parent if path.name == RECIPE_FILE else path):
+        return found
+    raise node.error(
+        f"{node.text()} holds no recipe",
+        f"name a folder that has a {RECIPE_FILE}, or whose folders do",
+    )
+
+
+def _cells(entry: Entry) -> int:
+    return math.prod(len(getattr(entry.axes, axis)) or 1 for axis in AXES)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    folder: Path
+    repository: str
+    platform: Platform
+    facts: Facts
+    recipes: Catalogue
+    problems: Problems
+
+    def entry(self, node: Node) -> Entry:
+        fields = Fields(node, _ENTRY_KEYS, self.problems)
+        axes = read_axes(fields, self.facts)
+        platform = read_platform(
+            fields,
+            self.platform,
+            axes=axes,
+            repository=self.repository,
+            facts=self.facts,
+            problems=self.problems,
+        )
+        recipe = fields["framework"].parse(self.recipes.named)
+        extras = read_extras(fields, recipe, self.folder, self.problems)
+        # With a tree of one's own, a version is only a name for it. A faulty source may be one.
+        if "source" not in fields or (extras.source and not extras.has_own_tree):
+            for version in axes.version:
+                if not recipe.releases_of(version):
+                    self.problems.add(
+                        fields["version"].error(
+                            f"{recipe.name} has no version {version!r}",
+                            choose_from(version, recipe.versions),
+                        )
+                    )
+        return Entry(
+            name=fields.get("name", read_word, recipe.name),
+            recipe=recipe,
+            axes=axes,
+            platform=platform,
+            extras=extras,
+            line=node.line,
+        )
+
+    def exclusion(self, node: Node) -> Exclusion:
+        if not node.mapping():
+            raise node.error("this exclusion would match every cell", "name an axis, or remove it")
+        fields = Fields(node, ("framework", "name", *AXES), self.problems)
+        return Exclusion(
+            frameworks=fields.each("framework", lambda each: each.parse(self.recipes.named).name),
+            names=fields.each("name", read_word),
+            axes=read_axes(fields, self.facts),
+        )

@@ -1,0 +1,181 @@
+"""What a command will work on, and whatever stops it before it starts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from builder.errors import Exit, InputError, bad_input, choose_from
+from builder.findings import Code, Finding, some
+from builder.matrix.cells import Outcome, Skip, Target, cells_of
+from builder.matrix.model import Entry, Matrix
+from builder.matrix.resolver import Resolver
+from builder.matrix.selection import Selection, is_named, select_framework
+
+#: A tag has up to 128 characters, and the bake file adds "-unchecked".
+MAX_ID = 118
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    targets: tuple[Target, ...] = ()
+    skipped: tuple[Skip, ...] = ()
+    #: Errors. With any, nothing is rendered or built.
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def exit(self) -> Exit:
+        return Exit.NO if self.findings else Exit.YES
+
+    def shard(self, number: int, count: int) -> "Plan":
+        """Deals the builds out in turn. Targets that can share one stay together."""
+        builds = sorted({target.build_id for target in self.targets})
+        own = set(builds[number - 1 :: count])
+        return replace(self, targets=tuple(t for t in self.targets if t.build_id in own))
+
+
+def make_plan(
+    resolver: Resolver, selection: Selection, *, strict: bool = False, locked: bool = False
+) -> Plan:
+    matrix = resolver.matrix
+    groups = _that_can_match(list(_by_framework(matrix, selection).values()), selection)
+    _refuse_idle_versions([entry for entries in groups for entry in entries], selection)
+    outcomes = [
+        outcome
+        for entries in groups
+        for outcome in select_framework(entries, selection.axes, resolver)
+    ]
+    if selection.patterns:
+        _refuse_idle_patterns(matrix, selection, outcomes)
+        outcomes = [o for o in outcomes if any(is_named(p, o) for p in selection.patterns)]
+    targets = _distinct([each for each in outcomes if isinstance(each, Target)], matrix)
+    skipped = tuple({(s.entry, s.cell): s for s in outcomes if isinstance(s, Skip)}.values())
+
+    findings = [] if selection.has_axes else list(_empty_entries(matrix, selection, targets))
+    if not targets and not findings:
+        findings.append(_empty_selection(selection, skipped))
+    if strict and skipped:
+        findings.append(
+            Finding(
+                code=Code.STRICT,
+                message=f"--strict allows no skipped cell, and there are {len(skipped)}",
+                fix="mend them, or list them under `exclude:`",
+            )
+        )
+    if locked and (stale := [target.id for target in targets if not target.is_locked]):
+        findings.append(
+            Finding(
+                code=Code.STALE_LOCK,
+                message=f"--locked needs pins for {some(stale)}, and "
+                + ("the lock file is out of date" if resolver.lock else "there is no lock file"),
+                fix="run `imgbuild lock`, and commit what it writes",
+            )
+        )
+    return Plan(targets=targets, skipped=skipped, findings=tuple(findings))
+
+
+def _by_framework(matrix: Matrix, selection: Selection) -> dict[str, list[Entry]]:
+    """A framework that is named with an axis needs no entry of its own in the matrix."""
+    groups: dict[str, list[Entry]] = {}
+    for entry in matrix.entries:
+        groups.setdefault(entry.recipe.name, []).append(entry)
+    for name in selection.patterns if selection.has_axes else ():
+        if name in matrix.recipes and name not in groups:
+            groups[name] = [matrix.implied_entry(matrix.recipes[name])]
+    # An entry that is asked for by name is solved anew even where its siblings list the arch.
+    for name, entries in list(groups.items()):
+        for entry in [e for e in entries if e.name != name and e.name in selection.patterns]:
+            entries.remove(entry)
+            groups.setdefault(f"{name}/{entry.name}", []).append(entry)
+    return groups
+
+
+def _that_can_match(groups: list[list[Entry]], selection: Selection) -> list[list[Entry]]:
+    """Solving takes time, and a plain name rules the other frameworks out before it."""
+    patterns = set(selection.patterns)
+    names = [{name for e in entries for name in (e.name, e.recipe.name)} for entries in groups]
+    if not patterns or not patterns <= set[str]().union(*names):
+        return groups
+    return [entries for entries, own in zip(groups, names, strict=True) if own & patterns]
+
+
+def _refuse_idle_versions(entries: list[Entry], selection: Selection) -> None:
+    named = [e for e in entries if {e.name, e.recipe.name} & {*selection.patterns}]
+    versions = list(dict.fromkeys(v for entry in named or entries for v in entry.versions))
+    for typed in selection.axes.version:
+        if not any(entry.has_version(typed) for entry in named or entries):
+            raise bad_input(
+                f"--version: there is no version {typed!r}", choose_from(typed, versions)
+            )
+
+
+def _refuse_idle_patterns(matrix: Matrix, selection: Selection, outcomes: list[Outcome]) -> None:
+    names = list(dict.fromkeys(n for e in matrix.entries for n in (e.recipe.name, e.name)))
+    findings = []
+    for pattern in selection.patterns:
+        if pattern in names or any(is_named(pattern, outcome) for outcome in outcomes):
+            continue
+        if pattern not in matrix.recipes:
+            fix = f"{choose_from(pattern, names)} (`imgbuild list` shows the ids)"
+        elif selection.has_axes:
+            continue
+        else:
+            fix = "add an entry for it, or give --arch to have one solved"
+        message = f"nothing in {matrix.file} matches {pattern!r}"
+        findings.append(Finding(code=Code.EMPTY_SELECTION, message=message, fix=fix))
+    if findings:
+        raise InputError(*findings)
+
+
+def _distinct(targets: list[Target], matrix: Matrix) -> tuple[Target, ...]:
+    """Two ways to the same image in one entry count once. Two images with one id are an error."""
+    by_id: dict[str, Target] = {}
+    errors: dict[object, Finding] = {}
+    for target in targets:
+        first = by_id.setdefault(target.id, target)
+        if (first.entry, first.base) != (target.entry, target.base):
+            errors[first.entry, target.entry] = Finding(
+                code=Code.DUPLICATE_ID,
+                message=f"two targets have the id {target.id}; "
+                f"the other is from line {first.entry.line}",
+                fix="remove one, or give it an entry with its own `name:`",
+                file=matrix.file,
+                line=target.entry.line,
+            )
+        if len(target.id) > MAX_ID:
+            errors[target.entry] = Finding(
+                code=Code.BAD_INPUT,
+                message=f"the id {target.id} is too long for a tag",
+                fix=f"shorten the name, or use fewer archs, to fit {MAX_ID} characters",
+                file=matrix.file,
+                line=target.entry.line,
+            )
+    if errors:
+        raise InputError(*errors.values())
+    return tuple(by_id.values())
+
+
+def _empty_entries(
+    matrix: Matrix, selection: Selection, targets: tuple[Target, ...]
+) -> Iterator[Finding]:
+    """Only for entries that are meant whole: a glob over ids takes a part by design."""
+    alive = {target.entry for target in targets}
+    for entry in matrix.entries:
+        is_meant = not selection.patterns or {entry.name, entry.recipe.name} & {*selection.patterns}
+        if is_meant and entry not in alive:
+            yield Finding(
+                code=Code.EMPTY_ENTRY,
+                message=f"every cell of this {entry.name} entry is skipped or excluded",
+                fix="mend one of them, or remove the entry",
+                file=matrix.file,
+                line=entry.line,
+            )
+
+
+def _empty_selection(selection: Selection, skipped: tuple[Skip, ...]) -> Finding:
+    wanted = " or ".join(map(str, cells_of(selection.axes)))
+    return Finding(
+        code=Code.EMPTY_SELECTION,
+        message=f"no target fits {wanted or 'the selection'}",
+        fix="follow the fix of a skipped cell"
+        if skipped
+        else "check the flags against `imgbuild list`, and the matrix's `exclude:`",
+    )

@@ -1,0 +1,205 @@
+"""From a cell to a target: which release of the framework, on which base."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from builder.compat.arch import Arch
+from builder.compat.bases import Base, CondaForge, Nvidia, OwnImages, Provider
+from builder.compat.rules.driver import driver_is_as_new_as_card, first_driver, oldest_driver
+from builder.compat.solver import Refusal, Request, Solution, cards_with_code, coverages, solve_best
+from builder.compat.version import Version
+from builder.findings import Code, Finding, Severity, some
+from builder.matrix.cells import Cell, Outcome, Skip, Target
+from builder.matrix.lock import Lock
+from builder.matrix.locked import asked_of, identity_of, with_digests, with_pins
+from builder.matrix.model import Entry, Matrix
+from builder.matrix.pins import lines_beside
+from builder.recipes.recipe import Release
+from builder.recipes.source import Source
+
+DEFAULT_PYTHON = Version.parse("3.12")
+
+_NOT_LOCKED = Finding(
+    code=Code.STALE_LOCK,
+    severity=Severity.WARNING,
+    message="the lock file has no pins that hold for this target, so it was solved afresh",
+    fix="run `imgbuild lock` with the same selection",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolver:
+    matrix: Matrix
+    #: Stands in for the matrix's own.
+    driver: Version | None = None
+    allow_jit: bool = False
+    #: Stands in for the matrix's own, in the names of the targets alone.
+    repository: str | None = None
+    lock: Lock | None = None
+
+    def resolve(self, entry: Entry, cell: Cell) -> Outcome:
+        if self.lock and (locked := self._as_locked(entry, cell, self.lock)):
+            return locked
+        outcome = self._solve(entry, cell, _buildable(entry, cell), entry.platform.system)
+        if self.lock and isinstance(outcome, Target):
+            return replace(outcome, findings=(_NOT_LOCKED, *outcome.findings))
+        return outcome
+
+    def _as_locked(self, entry: Entry, cell: Cell, lock: Lock) -> Target | None:
+        """None if the lock has no row for the cell, or one that no longer holds."""
+        if (row := lock.row(asked_of(entry, cell))) is None:
+            return None
+        same = (each for each in _buildable(entry, row.cell) if identity_of(each) == row.release)
+        target = self._solve(entry, row.cell, [with_pins(each, row) for each in same], row.system)
+        if isinstance(target, Skip) or not {*target.outside_images} == {*row.bases} <= {
+            *lock.images
+        }:
+            return None
+        return replace(
+            with_digests(target, lock),
+            asked=cell,
+            is_locked=True,
+            stack=replace(target.stack, python=row.python or target.stack.python),
+            packages=row.packages,
+        )
+
+    def _solve(
+        self, entry: Entry, cell: Cell, releases: list[Release], system: str | None
+    ) -> Outcome:
+        if not releases:
+            return Skip(entry=entry, cell=cell, findings=(_not_buildable(entry, cell),))
+        requests = [replace(self._request(entry, cell, each), system=system) for each in releases]
+        index, solution = solve_best(requests, self.matrix.facts)
+        release = releases[index]
+        if requests[index].misfits and release.needs.brings:
+            return Skip(entry=entry, cell=cell, findings=(_no_such_build(releases, cell, entry),))
+        if isinstance(solution, Refusal):
+            cell = replace(cell, version=release.version)
+            return Skip(entry=entry, cell=cell, findings=solution.findings)
+        # Such libraries start on so old a driver that nothing else would refuse it for the card.
+        if self.driver and release.needs.brings and cell.archs:
+            errors = tuple(driver_is_as_new_as_card(solution.stack, self.matrix.facts))
+            if errors:
+                return Skip(entry=entry, cell=cell, findings=errors)
+        return self._target(entry, cell, release, solution)
+
+    def coverages(self, entry: Entry, cell: Cell) -> Iterator[frozenset[Arch]]:
+        """Each set of the cell's archs that one image can serve, the most preferred first."""
+        for release in _buildable(entry, cell):
+            yield from coverages(self._request(entry, cell, release), self.matrix.facts)
+
+    def _request(self, entry: Entry, cell: Cell, release: Release) -> Request:
+        return Request(
+            needs=release.needs,
+            provider=self._provider(entry, release),
+            cuda=cell.cuda,
+            cudnn=cell.cudnn,
+            archs=cell.archs,
+            system=entry.platform.system,
+            python=entry.extras.python,
+            driver=self.driver or entry.platform.driver,
+            allow_jit=self.allow_jit,
+        )
+
+    def _provider(self, entry: Entry, release: Release) -> Provider:
+        if release.prefers_conda_forge and entry.platform.provider == Nvidia():
+            return CondaForge(repository=f"{self.matrix.repository}-base")
+        return entry.platform.provider
+
+    def _target(self, entry: Entry, cell: Cell, release: Release, solution: Solution) -> Target:
+        facts, extras = self.matrix.facts, entry.extras
+        wants_python = extras.pip or release.wheels or release.pip
+        python = extras.python or release.python or (DEFAULT_PYTHON if wants_python else None)
+        stack, archs = replace(solution.stack, python=python), solution.stack.archs
+        if stack.needs.is_prebuilt:
+            archs = tuple(sorted({*cards_with_code(replace(stack, archs=()), facts), *archs}))
+        driver = oldest_driver(stack, facts)
+        of_cards = (first_driver(arch, facts) or Version.parse("0") for arch in stack.archs)
+        return Target(
+            entry=entry,
+            release=release,
+            stack=stack,
+            base=solution.base,
+            repository=self.repository or self.matrix.repository,
+            micromamba_image=entry.platform.micromamba_image,
+            asked=cell,
+            min_driver=driver and max(driver, min(of_cards)),
+            image_min_driver=driver,
+            image_archs=archs,
+            pip=tuple(lines_beside(release, python, extras.pip)),
+            findings=(
+                *solution.findings,
+                *_unpinned(release.source),
+                *_one_base(release, solution.base),
+            ),
+        )
+
+
+def _buildable(entry: Entry, cell: Cell) -> list[Release]:
+    """The most preferred first."""
+    releases = [
+        each
+        for each in entry.releases(cell.version)
+        if each.is_buildable and (not each.needs_option or entry.options.get(each.needs_option))
+    ]
+    if entry.extras.source:
+        releases = [each for each in releases if each.source] or releases
+    if releases and releases[0].needs.compiles and not cell.version:
+        # Any version of a source compiles for any arch, so no card is a reason to take another.
+        releases = [each for each in releases if each.version == releases[0].version]
+    if isinstance(entry.platform.provider, OwnImages):
+        # An image that holds CUDA is named in order to use it.
+        releases.sort(key=lambda each: each.needs.brings is not None)
+    return releases
+
+
+def _not_buildable(entry: Entry, cell: Cell) -> Finding:
+    options = (each.needs_option for each in entry.releases(cell.version) if each.is_buildable)
+    option = next(options, None)
+    return Finding(
+        code=Code.NO_SUCH_BUILD,
+        message=f"the recipe knows {entry.recipe.name} {cell.version}, but cannot build it"
+        + (f" without the option {option}" if option else ""),
+        fix=f"set `options: {{{option}: ...}}`"
+        if option
+        else f"use {some(entry.recipe.versions)}, or give `source:` or a recipe of your own",
+    )
+
+
+def _no_such_build(releases: list[Release], cell: Cell, entry: Entry) -> Finding:
+    """For a framework that brings its libraries, and so cannot be given others."""
+    wanted = replace(cell, version=None, archs=())
+    python = f"Python {entry.extras.python}" if entry.extras.python else ""
+    builds = dict.fromkeys(
+        f"CUDA {each.needs.cuda} with cuDNN {each.needs.cudnn or 'none'}"
+        + (f" on Python {each.needs.python}" if python else "")
+        for each in releases
+    )
+    return Finding(
+        code=Code.NO_SUCH_BUILD,
+        message=f"no build of {entry.recipe.name}{f' {cell.version}' if cell.version else ''} "
+        f"comes with {', '.join(filter(None, (str(wanted), python)))}",
+        fix=f"leave that to be solved; its builds have {some(list(builds), 4)}",
+    )
+
+
+def _unpinned(source: Source | None) -> Iterator[Finding]:
+    if source and source.moving_ref:
+        yield Finding(
+            code=Code.UNPINNED,
+            severity=Severity.WARNING,
+            message=f"the source's ref {source.moving_ref!r} can move, "
+            "and the build cache would not notice",
+            fix="set `ref:` to a full commit, or run `imgbuild lock`",
+        )
+
+
+def _one_base(release: Release, base: Base) -> Iterator[Finding]:
+    if release.needs.compiles and not release.ships_nvcc and base.devel == base.runtime:
+        yield Finding(
+            code=Code.ONE_BASE,
+            severity=Severity.WARNING,
+            message=f"{base.runtime} is compiled on and shipped on: it must have nvcc, "
+            "which then stays in the image",
+            fix="name two images, as in `base: {devel: ..., runtime: ...}`",
+        )
