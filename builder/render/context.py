@@ -1,0 +1,78 @@
+"""A build context in memory: the files of one folder under the output folder."""
+
+import codecs
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str
+
+
+#: Bytes to write, a file to copy, or a symbolic link.
+Content = bytes | Path | Link
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    #: Relative to the output folder, with forward slashes, as are the files' names to it.
+    folder: str
+    files: Mapping[str, Content]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a build can see of it, on whatever machine it is rendered."""
+        lines = (f"{name}\0{_fingerprint(self.files[name])}\0" for name in sorted(self.files))
+        return f"sha256:{hashlib.sha256(os.fsencode(''.join(lines))).hexdigest()}"
+
+
+def mode_of(content: bytes | Path) -> int:
+    """COPY keeps modes, so they must not depend on the umask."""
+    runs = content.stat().st_mode & 0o100 if isinstance(content, Path) else content[:2] == b"#!"
+    return 0o755 if runs else 0o644
+
+
+def _fingerprint(content: Content) -> str:
+    if isinstance(content, Link):
+        return f"link {content.target}"
+    if isinstance(content, bytes):
+        return f"{mode_of(content)} {_hash_bytes(content)}"
+    status = content.stat()
+    return f"{mode_of(content)} {_hash_file(content, status.st_mtime_ns, status.st_size)}"
+
+
+@cache
+def _hash_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@cache
+def _hash_file(path: Path, *_state: int) -> str:
+    """Many targets share one source tree."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+@cache
+def files_under(folder: Path, name: str) -> Mapping[str, bytes]:
+    """The files of `folder/name`, a part of imgbuild or of a recipe, under `name/`."""
+    paths = (path for path in sorted((folder / name).rglob("*")) if path.is_file())
+    return {
+        path.relative_to(folder).as_posix(): _with_unix_lines(path.read_bytes())
+        for path in paths
+        if "__pycache__" not in path.parts
+    }
+
+
+def _with_unix_lines(content: bytes) -> bytes:
+    """A script that was saved on Windows would not start."""
+    script = content.removeprefix(codecs.BOM_UTF8)
+    return script.replace(b"\r\n", b"\n") if script.startswith(b"#!") else content

@@ -1,0 +1,140 @@
+"""The context of a target, and of a base that imgbuild assembles."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from builder import shipped
+from builder.compat.bases import Base
+from builder.compat.facts import Facts
+from builder.compat.flags import ArchFlags
+from builder.compat.stack import NoCudnn
+from builder.matrix.cells import Target
+from builder.recipes.recipe import ADAPTER
+from builder.render.context import Content, Context, files_under
+from builder.render.labels import PREFIX, labels_of
+from builder.render.packages import installs
+from builder.render.sources import source_steps
+from builder.render.templating import SKELETON, fill
+
+WITH_BASE = "with-base.Dockerfile"
+
+# No more than a base needs: a change to any file in tools/ rebuilds its gigabytes.
+_BASE_TOOLS = ("tools/apt-install", "tools/conda-cuda", "tools/conda-install", "tools/network.sh")
+_RUN_TRAIN_PY = b'#!/bin/sh\nexec python "$(dirname "$0")/train.py" "$@"\n'
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseContext(Context):
+    #: The tag of each stage that is an image, in the order that they are built.
+    stages: dict[str, str]
+
+
+def render_target(target: Target, facts: Facts) -> Context:
+    """Nothing in it may depend on the archs of a target whose image others can share."""
+    release, stack, archs = target.release, target.stack, target.image_archs
+    source = source_steps(release.source) if release.source else None
+    labels, flags, steps = (
+        labels_of(target),
+        ArchFlags.of(archs),
+        list(installs(release, target.packages)),
+    )
+    has_adapter = release.has_file(ADAPTER)
+    dockerfile = fill(
+        SKELETON,
+        release.folders,
+        id=target.build_id,
+        framework=release.framework,
+        version=release.version,
+        versions={layer.framework: layer.version for layer in release.layers},
+        wheels={wheel.project: wheel for wheel in release.wheels},
+        base=target.base,
+        ships_on=target.ships_on,
+        micromamba_image=target.micromamba_image,
+        compiles=stack.needs.compiles,
+        brings_cuda=stack.needs.brings is not None,
+        has_adapter=has_adapter,
+        cuda=stack.cuda.cut(2),
+        archs=archs,
+        flags=flags,
+        with_cudnn=stack.cudnn is not NoCudnn.NONE,
+        source=source,
+        options=target.entry.options,
+        python=None if release.has_own_python else stack.python,
+        installs=steps,
+        apt=target.entry.extras.apt,
+        pip=bool(target.pip),
+        env=target.entry.extras.env,
+        labels=labels,
+    )
+    smoke_settings = {
+        "CUDA": labels[f"{PREFIX}.cuda"],
+        "CUDNN": labels[f"{PREFIX}.cudnn"],
+        "GENCODE": " ".join(flags.gencode) if stack.needs.compiles else "",
+        "SERVES": " ".join(map(str, facts.served_by(archs))),
+        "PROGRAMS": " ".join(release.programs),
+        "PROGRAMS_CUDNN": labels[f"{PREFIX}.cudnn"] if stack.needs.uses_cudnn else "none",
+    }
+    files: dict[str, Content] = {"Dockerfile": dockerfile, **(source.files if source else {})}
+    files |= {step.constraints_file: _lines(step.constraints) for step in steps if step.adds_to_pip}
+    if target.pip:
+        files["requirements.txt"] = _lines(target.pip)
+        files[steps[-1].constraints_file] = _lines(steps[-1].constraints)
+    for folder in (shipped.TEMPLATES, *release.folders):
+        files |= {**files_under(folder, "tools"), **files_under(folder, "smoke")}
+        if (folder / "smoke/train.py").is_file() and not (folder / "smoke/train").is_file():
+            files["smoke/train"] = _RUN_TRAIN_PY
+    files["smoke/target.env"] = _lines(f"{k}={shlex.quote(v)}" for k, v in smoke_settings.items())
+    if target.base.assembly:
+        base = _render_base(target.base, target.micromamba_image, facts)
+        files[WITH_BASE] = _with_base(dockerfile, base)
+    return Context(folder=target.id, files=files)
+
+
+def _with_base(dockerfile: bytes, base: BaseContext) -> bytes:
+    """One file for both, for a builder that cannot see the engine's images."""
+    first = base.files["Dockerfile"]
+    assert isinstance(first, bytes)
+    own = re.sub(rb"FROM \S+ AS micromamba\n\n", b"", dockerfile)
+    for stage, tag in base.stages.items():
+        own = own.replace(f"FROM {tag} ".encode(), f"FROM {stage} ".encode())
+    return first[first.index(b"\nFROM ") + 1 :] + b"\n" + own
+
+
+def render_bases(targets: Iterable[Target], facts: Facts) -> dict[str, BaseContext]:
+    """The bases that these targets need and nobody publishes, by their runtime image."""
+    bases: dict[str, BaseContext] = {}
+    for target in targets:
+        if target.base.assembly and target.base.runtime not in bases:
+            bases[target.base.runtime] = _render_base(target.base, target.micromamba_image, facts)
+    return bases
+
+
+@cache
+def _render_base(base: Base, micromamba_image: str, facts: Facts) -> BaseContext:
+    assert base.assembly
+    stages = {"runtime": base.runtime} | ({"devel": base.devel} if base.devel else {})
+    # The drivers that NVIDIA's image of this toolkit admits, so that one rule serves both.
+    toolkit = facts.toolkit(base.cuda)
+    branches = toolkit.also_starts_on if toolkit else ()
+    admitted = [f"cuda>={base.cuda}", *(f"driver>={n},driver<{n + 1}" for n in branches)]
+    dockerfile = fill(
+        "conda-forge.Dockerfile.j2",
+        assembly=base.assembly,
+        stages=stages,
+        cuda=base.cuda,
+        micromamba_image=micromamba_image,
+        require_cuda=" ".join(admitted),
+    )
+    tools = files_under(shipped.TEMPLATES, "tools")
+    return BaseContext(
+        folder=f"bases/{base.assembly.id}",
+        files={"Dockerfile": dockerfile, **{name: tools[name] for name in _BASE_TOOLS}},
+        stages=stages,
+    )
+
+
+def _lines(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()

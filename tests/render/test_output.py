@@ -1,0 +1,90 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.cli import snapshot
+from tests.support.rig import ROOT
+
+
+def test_the_same_input_gives_the_same_bytes_anywhere(tmp_path):
+    for name, umask in (("a", 0o022), ("b", 0o077)):
+        (tmp_path / name / "tree").mkdir(parents=True)
+        (tmp_path / name / "tree/Makefile").write_text("darknet:\n")
+        (tmp_path / name / "matrix.yaml").write_text(
+            "images: [{framework: darknet, source: tree, apt: [b1, a1], base: conda-forge}]"
+        )
+        subprocess.run(
+            [sys.executable, "-m", "builder", "render"],
+            cwd=name,
+            env=os.environ | {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": str(umask)},
+            umask=umask,
+            check=True,
+        )
+    assert snapshot("a/build") == snapshot("b/build") != {}
+
+
+def test_a_file_that_imgbuild_did_not_write_is_never_replaced(cli):
+    Path("build").mkdir()
+    Path("build/docker-bake.json").write_text("mine")
+    outcome = cli("render")
+    assert (outcome.code, "did not write it" in outcome.err) == (2, True)
+    assert list(snapshot("build")) == ["docker-bake.json"]
+
+
+def test_a_file_that_left_the_source_leaves_the_context(cli, matrix):
+    for name in ("tree/Makefile", "tree/old/gone.c", "tree/.git/config"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+    matrix("framework: darknet, source: tree, arch: sm_86")
+    context = Path("build", *cli("render", "--json").ids)
+    (context / "notes.txt").touch()
+    Path("tree/old/gone.c").unlink()
+    Path("tree/old").rmdir()
+    Path("tree/old").symlink_to("Makefile")
+    assert cli("render").code == 0
+    assert sorted(path.name for path in (context / "source").iterdir()) == ["Makefile", "old"]
+    assert (context / "source/old").readlink() == Path("Makefile")
+    assert (context / "notes.txt").exists()
+
+
+def test_output_inside_the_source_is_not_copied_into_itself(cli, matrix):
+    matrix("framework: darknet, source: ., arch: sm_86")
+    cli("render")
+    first = snapshot("build")
+    cli("render")
+    assert snapshot("build") == first
+
+
+def test_a_plan_with_an_error_writes_nothing(cli):
+    assert cli("render", "--arch", "sm_30").code == 1
+    assert not Path("build").exists()
+
+
+def test_a_target_that_left_the_matrix_takes_only_its_own_files_along(cli, matrix):
+    matrix("framework: darknet, arch: [75, 80]", "framework: cuda, base: conda-forge, arch: 86")
+    kept, annotated, _ = cli("render", "--json").ids
+    Path("build", annotated, "notes.txt").touch()
+    before = snapshot("build").keys()
+    matrix("framework: darknet, arch: 75")
+    cli("render", "darknet")
+    assert snapshot("build").keys() == before, "a selection says nothing of the rest"
+    cli("render")
+    assert sorted(path.name for path in Path("build").glob("*/") if path.is_dir()) == [
+        kept,
+        annotated,
+    ]
+    assert list(snapshot(Path("build", annotated))) == ["notes.txt"]
+
+
+def test_what_a_source_folders_dockerignore_names_stays_out(cli, matrix):
+    kept = [".dockerignore", "Makefile", "data/keep.cfg", "src/.env", "src/a.c"]
+    for name in (*kept, ".env", "data/big.bin", "src/deep/a.o", "results.xml", "v1.log"):
+        Path("tree", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("tree", name).touch()
+    rules = (
+        "# secrets\r\n.env\r\n/data/\r\n!data/*.cfg\r\n**/*.o\r\nresults.*\r\nv[0-9].log\r\n[z-a]"
+    )
+    Path("tree/.dockerignore").write_text(rules)
+    matrix("framework: darknet, source: tree, arch: sm_86")
+    assert sorted(snapshot(Path("build", *cli("render", "--json").ids, "source"))) == kept

@@ -1,0 +1,68 @@
+"""No value of a matrix becomes an instruction, shell syntax, an expression or a path."""
+
+import json
+import re
+import shlex
+import tempfile
+from pathlib import Path
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+PIECES = [
+    *("a", "1", ".", "/", "../", " ", "\t", "\\", "'", '"', "#", "-", "=", ";", "&&", "|", "é"),
+    *("\nRUN id", "\r", "\x85", "\u2028", "\x1b[2J", "\x00", "<<EOF", "$(id)", "`id`", "${HOME}"),
+    *("{{ 7 * 191 }}", "{% x %}", "%{ if }", "${{ secrets.A }}"),
+]
+TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join)
+GIT = {"git": "https://lab.example/d", "ref": "a" * 40}
+PLACES = {
+    "name": lambda text: {"name": text},
+    "version": lambda text: {"version": text, "source": GIT},
+    "os": lambda text: {"os": text, "base": {"os_image": "lab/os:1"}},
+    "apt": lambda text: {"apt": text},
+    "pip": lambda text: {"pip": text},
+    "env name": lambda text: {"env": {text: "a"}},
+    "env value": lambda text: {"env": {"A": text}},
+    "base": lambda text: {"base": {"mirror": text}},
+    "url": lambda text: {"source": GIT | {"git": f"https://lab.example/{text}"}},
+    "ref": lambda text: {"source": GIT | {"ref": text}},
+    "subdir": lambda text: {"source": GIT | {"subdir": text}},
+    "index": lambda text: {"framework": "pytorch", "arch": "sm_61", "options": {"index": text}},
+    "build_apt": lambda text: {"framework": "caffe", "options": {"build_apt": text}},
+}
+
+
+def instructions(dockerfile):
+    """Each one's word, and for a RUN the shell's operators in it."""
+    found = []
+    for line in dockerfile.replace("\\\n", " ").split("\n"):
+        if line and not line.startswith("#"):
+            bare = re.sub(r"""'[^']*'|"(?:[^"\\$`]|\\.)*\"""", "", line)
+            syntax = r"[;&|<>`$#]" if line.startswith("RUN") else r"<<|\$"
+            found.append((shlex.split(line)[0], re.findall(syntax, bare)))
+    return found
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(sorted(PLACES)), TEXTS)
+def test_a_value_is_refused_or_leaves_the_dockerfiles_shape_alone(cli, tmp_path, place, text):
+    def render(value):
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        entry = {"framework": "darknet", "arch": "sm_86"} | PLACES[place](value)
+        (folder / "m.yaml").write_text(json.dumps({"images": [entry]}))
+        outcome = cli("render", "-f", folder / "m.yaml", "-o", folder / "deep/out")
+        assert not re.search("[\x00\x1b]|has a bug", outcome.out + outcome.err), outcome
+        assert {path.name for path in (*folder.iterdir(), *folder.glob("deep/*"))} <= {
+            *("m.yaml", "deep", "out")
+        }
+        return None if outcome.code else folder / "deep/out"
+
+    if out := render(text):
+        (dockerfile,), (plain,) = (each.glob("*/Dockerfile") for each in (out, render("aa")))
+        theirs, ours = (instructions(each.read_text()) for each in (dockerfile, plain))
+        # A value that is only spaces can leave its step out.
+        assert theirs == ours or not text.strip()
+        assert "1337" not in dockerfile.read_text()
+        bake = (out / "docker-bake.json").read_text().replace("${IMGBUILD_NETWORK}", "")
+        assert not re.search(r"[$%]\{", bake)
