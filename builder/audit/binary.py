@@ -1,0 +1,146 @@
+"""One file's GPU code, and the CUDA libraries that it links."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from builder.audit import elf, fatbin, pe
+from builder.audit.fatbin import GpuCode, Tally
+from builder.audit.layout import Layout
+from builder.audit.limits import MAX_SECTIONS, CutOffError, DamageError
+from builder.audit.names import comes_with_driver, cuda_name, is_driver, is_library
+from builder.audit.view import Buffer, View
+
+_AR_MAGIC = b"!<arch>\n"
+_AR_HEADER = 60
+_MAGICS = (elf.MAGIC, pe.MAGIC, _AR_MAGIC, fatbin.MAGIC[:4])
+_MAX_RUN_PATHS = 32
+#: Any other ELF, Mach-O, WebAssembly and XCOFF.
+_FOREIGN = re.compile(
+    rb"\x7fELF|[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa|\xca\xfe\xba|\0asm|\x01[\xdf\xf7]"
+)
+_NOT_TEXT = re.compile(rb"[\x00-\x08\x7f]")
+_LFS_POINTER = b"version https://git-lfs."
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Binary:
+    """Equal only to itself: hard links share one, and so count once."""
+
+    size: int
+    code: GpuCode = ()
+    #: Kernels that a code generator put among the constants, as TensorFlow's does.
+    generated: GpuCode = ()
+    #: An object file or a static archive, which no program loads as it is.
+    is_unlinked: bool = False
+    #: False for a linker script, a placeholder, or another platform's library.
+    is_known_format: bool = True
+    soname: str | None = None
+    #: CUDA libraries only.
+    needs: tuple[str, ...] = ()
+    run_paths: tuple[str, ...] = ()
+    #: Why it could not be read. It then has no code, because half a list would mislead.
+    damage: str | None = None
+
+    def matters(self, name: str) -> bool:
+        """Whether it has anything to do with CUDA."""
+        named = any(cuda_name(each) or is_driver(each) for each in (name, self.soname or ""))
+        return bool(named or self.code or self.generated or self.needs or self.damage)
+
+
+def may_be_binary(name: str, head: bytes) -> bool:
+    return head.startswith(_MAGICS) or is_library(name)
+
+
+def read_binary(name: str, buffer: Buffer, *, is_suspect: bool = False) -> Binary:
+    """Damage counts in a suspect, in a library, in a program that is cut off, and wherever there
+    is a trace of GPU code."""
+    file = View.of(buffer)
+    try:
+        return _read(name, file)
+    except DamageError as error:
+        # Images are full of odd executables, such as compilers' test data, that no GPU misses.
+        is_cut = isinstance(error, CutOffError) and (elf.is_program(file) or pe.is_program(file))
+        counts = is_suspect or is_cut or is_library(name) or file.find(fatbin.MAGIC[:4]) is not None
+        return Binary(size=file.size, damage=str(error) if counts else None)
+
+
+def _read(name: str, file: View) -> Binary:
+    code, generated = Tally(), Tally()
+    if file.peek(0, len(_AR_MAGIC)) == _AR_MAGIC:
+        for member in _archive_members(file):
+            _tally(member, _layout(member) or Layout(has_sections=False), code, generated)
+        return Binary(size=file.size, code=code.total(), is_unlinked=True)
+    layout = _layout(file)
+    if layout is None:
+        _check_harmless(name, file)
+        return Binary(size=file.size, is_known_format=False)
+    # What NVIDIA's own libraries keep among their constants is for single archs.
+    if cuda_name(layout.soname or name):
+        layout.data.clear()
+    _tally(file, layout, code, generated)
+    return Binary(
+        size=file.size,
+        code=code.total(),
+        generated=generated.total(),
+        is_unlinked=layout.is_object,
+        soname=layout.soname,
+        needs=tuple(dict.fromkeys(need for need in layout.needs if cuda_name(need))),
+        run_paths=tuple(layout.run_paths[:_MAX_RUN_PATHS]),
+    )
+
+
+def _check_harmless(name: str, file: View) -> None:
+    """A linker script, a placeholder and another platform's library pass."""
+    head, unknown = file.peek(0, 256), "it is not a 64-bit library of a known format"
+    if file.find(fatbin.MAGIC) is not None:
+        raise DamageError(unknown)
+    if _FOREIGN.match(head) or name.lower().endswith(".a") or comes_with_driver(name):
+        return
+    if not head:
+        raise DamageError("it is empty")
+    if head.startswith(_LFS_POINTER):
+        raise DamageError("it is a Git LFS pointer")
+    if _NOT_TEXT.search(head) or ((known := cuda_name(name)) and known.version):
+        raise DamageError(unknown if any(head) else "it is overwritten with zeros")
+
+
+def _layout(file: View) -> Layout | None:
+    head = file.peek(0, 8)
+    if head.startswith(elf.MAGIC_64_LITTLE):
+        return elf.read_elf(file)
+    if head.startswith(pe.MAGIC):
+        return pe.read_pe(file)
+    if head.startswith(fatbin.MAGIC[:4]):
+        return Layout(code=[file])
+    if head and elf.MAGIC_64_LITTLE.startswith(head):
+        raise DamageError("the ELF header is cut off")
+    return None
+
+
+def _tally(file: View, layout: Layout, code: Tally, generated: Tally) -> None:
+    if sum(section.size for section in (*layout.code, *layout.data)) > file.size:
+        raise DamageError("its sections overlap")
+    if not layout.has_sections:
+        code.search(file, strict=True)
+    for section in layout.code:
+        code.walk(section, is_padded=layout.is_padded)
+    for section in layout.data:
+        generated.search(section, strict=False)
+
+
+def _archive_members(file: View) -> Iterator[View]:
+    offset = len(_AR_MAGIC)
+    for _ in range(MAX_SECTIONS):
+        if offset >= file.size:
+            return
+        header = file.peek(offset, _AR_HEADER)
+        size = header[48:58].strip()
+        if not header.endswith(b"`\n") or not size.isdigit():
+            raise DamageError("a member of the archive has no valid header")
+        member = file.part(offset + _AR_HEADER, int(size), "a member of the archive")
+        # The tables of symbols and of long names start with a slash and no number.
+        if not header.startswith((b"/ ", b"// ", b"/SYM64/")):
+            yield member
+        offset += _AR_HEADER + member.size + member.size % 2
+    raise DamageError(f"it has over {MAX_SECTIONS:,} members")

@@ -1,0 +1,102 @@
+"""Layers that were read before, by digest. Only an engine's word for a digest is taken: a file's
+could be a lie, and would then stand for that layer in every later audit."""
+
+import base64
+import hashlib
+import json
+import uuid
+from array import array
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from builder.audit.binary import Binary
+from builder.audit.fatbin import Containers, GpuCode
+from builder.audit.layer import Layer
+from builder.audit.tree import Link, Words
+from builder.compat.arch import Arch
+
+
+class LayerCache:
+    """It only saves time, so a file that cannot be read or written is passed over."""
+
+    def __init__(self, folder: Path) -> None:
+        # What other code made of a layer may not be what this code would.
+        code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+        self._folder = folder / f"layers-{hashlib.sha256(code).hexdigest()[:12]}"
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+
+    def get(self, key: str) -> Layer | None:
+        try:
+            return _decode(json.loads(self._path(key).read_bytes()))
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return None
+
+    def put(self, key: str, layer: Layer) -> None:
+        partial = self._folder / f"{uuid.uuid4().hex}.partial"
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            try:
+                partial.write_text(json.dumps(_encode(layer)), encoding="ascii")
+                partial.replace(self._path(key))
+            finally:
+                partial.unlink(missing_ok=True)
+
+
+def _encode(layer: Layer) -> dict[str, Any]:
+    entries = layer.entries.items()
+    binaries: dict[Binary, list[str]] = {}
+    for path, entry in entries:
+        if isinstance(entry, Binary):
+            binaries.setdefault(entry, []).append(path)
+    return {
+        "binaries": [[paths, _encode_binary(binary)] for binary, paths in binaries.items()],
+        "links": {path: entry.target for path, entry in entries if isinstance(entry, Link)},
+        "words": {path: entry.words for path, entry in entries if isinstance(entry, Words)},
+        "hides": base64.b64encode(layer.hides).decode(),
+    }
+
+
+def _encode_binary(binary: Binary) -> dict[str, Any]:
+    def code(groups: GpuCode) -> list[Any]:
+        return [
+            [
+                group.count,
+                [[arch.number, arch.suffix] for arch in group.sass],
+                [[arch.number, arch.suffix, size] for arch, size in group.ptx.items()],
+                group.has_kernels,
+            ]
+            for group in groups
+        ]
+
+    plain = {column.name: getattr(binary, column.name) for column in fields(binary)}
+    return plain | {"code": code(binary.code), "generated": code(binary.generated)}
+
+
+def _decode(stored: dict[str, Any]) -> Layer:
+    layer = Layer(hides=array("Q", base64.b64decode(stored["hides"])))
+    for paths, binary in stored["binaries"]:
+        layer.entries |= dict.fromkeys(paths, _decode_binary(binary))
+    layer.entries |= {path: Link(target) for path, target in stored["links"].items()}
+    layer.entries |= {path: Words(tuple(words)) for path, words in stored["words"].items()}
+    return layer
+
+
+def _decode_binary(stored: dict[str, Any]) -> Binary:
+    def code(groups: list[Any]) -> GpuCode:
+        return tuple(
+            Containers(
+                count=count,
+                sass=frozenset(Arch(*arch) for arch in sass),
+                ptx={Arch(number, suffix): size for number, suffix, size in ptx},
+                has_kernels=has_kernels,
+            )
+            for count, sass, ptx, has_kernels in groups
+        )
+
+    stored |= {name: tuple(stored[name]) for name in ("needs", "run_paths")}
+    stored |= {name: code(stored[name]) for name in ("code", "generated")}
+    return Binary(**stored)

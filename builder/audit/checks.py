@@ -1,0 +1,205 @@
+"""Findings about the GPU code itself."""
+
+from collections.abc import Iterator, Sequence
+
+from builder.audit.environments import cudnn_of, toolkit_of
+from builder.audit.libraries import Library, is_glob, matches
+from builder.audit.limits import MIB
+from builder.audit.names import CudaName, cuda_name
+from builder.audit.needs import Need
+from builder.audit.tree import Origin, Tree
+from builder.audit.verdicts import rank
+from builder.compat.arch import Arch
+from builder.compat.facts import Facts
+from builder.compat.flags import ArchFlags
+from builder.compat.rows import Verdict
+from builder.compat.rules import is_known_to_fail, needs_jit
+from builder.findings import Code, Finding, Severity, some
+
+_LACKING = (Verdict.JIT, Verdict.PARTIAL, Verdict.UNSUPPORTED)
+
+
+def size_text(size: int) -> str:
+    return f"{size / MIB:.0f} MiB" if size >= MIB else f"{max(1, round(size / 1024))} KiB"
+
+
+def worst_first(libraries: Sequence[Library], card: Arch) -> list[Library]:
+    """Among equals, the one that would stall longest."""
+    return sorted(
+        libraries, key=lambda e: (rank(e.coverage[card].verdict), -e.coverage[card].jit_bytes)
+    )
+
+
+def unreadable(tree: Tree, libraries: Sequence[Library]) -> Iterator[Finding]:
+    damaged = [library for library in libraries if library.binary.damage and library.is_loadable]
+    for code, group, advice in (
+        (
+            Code.DAMAGED,
+            [library for library in damaged if library.decides],
+            "if no program loads it, name it with --optional",
+        ),
+        (
+            Code.OPTIONAL_LIBRARY,
+            [library for library in damaged if not library.decides],
+            "until then, expect an error in the features that use it",
+        ),
+    ):
+        if group:
+            others = [tree.shown(library.path) for library in group[1:]]
+            yield Finding(
+                code=code,
+                severity=Severity.WARNING,
+                message=f"{tree.shown(group[0].path)} cannot be read: {group[0].binary.damage}"
+                + (f"; nor can {some(others)}" if others else ""),
+                fix=f"fetch or build it again; {advice}",
+            )
+
+
+def nothing_decides(tree: Tree, libraries: Sequence[Library]) -> Iterator[Finding]:
+    if any(library.decides for library in libraries):
+        return
+    message = "no GPU code was found, so nothing can be said"
+    fix = (
+        "check that it was built with CUDA; archives inside it are not opened, "
+        "and kernels that are compiled at run time cannot be seen"
+    )
+    if aside := [tree.shown(e.path) for e in libraries if e.has_kernels or e.binary.generated]:
+        message = f"the only GPU code is of a kind that does not decide: {some(aside)}"
+        fix = "check that the program was built with CUDA, or audit that file on its own"
+        if tree.origin is Origin.FILE:
+            fix = "see the verdicts of its own rows"
+    yield Finding(code=Code.NO_GPU_CODE, severity=Severity.WARNING, message=message, fix=fix)
+
+
+def programs_hold_code(
+    tree: Tree, libraries: Sequence[Library], required: Sequence[str]
+) -> Iterator[Finding]:
+    """Or else a framework that was built for the CPU would pass on its base's cuBLAS."""
+    with_code = {library.binary for library in libraries if library.has_kernels}
+    loadable = with_code & {library.binary for library in libraries if library.is_loadable}
+    for wanted in required:
+        if is_glob(wanted):
+            is_met = any(tree.binary(p) in loadable for p in tree.entries if matches(p, wanted))
+        else:
+            is_met = tree.binary(wanted) in with_code
+        if not is_met:
+            yield Finding(
+                code=Code.NO_GPU_CODE,
+                message=f"{wanted} must hold GPU code, and has none or is missing",
+                fix="check that the source honours the variables that turn its GPU build on",
+            )
+
+
+def code_serves_card(
+    tree: Tree, libraries: Sequence[Library], card: Arch, facts: Facts, *, allow_jit: bool
+) -> Iterator[Finding]:
+    deciding = worst_first([library for library in libraries if library.decides], card)
+    for verdicts in ((Verdict.UNSUPPORTED, Verdict.PARTIAL), (Verdict.JIT,)):
+        group = [library for library in deciding if library.coverage[card].verdict in verdicts]
+        if not group:
+            continue
+        worst, fix = group[0].coverage[card], _fix(group[0], card, facts)
+        what = tree.shown(group[0].path)
+        if len(group) > 1:
+            what += f", like {some([library.name for library in group[1:]])},"
+        if worst.verdict is Verdict.JIT:
+            load = size_text(sum(library.coverage[card].jit_bytes for library in group))
+            yield needs_jit(what, card, fix, allowed=allow_jit, amount=load)
+        else:
+            share = f" in {worst.uncovered} of its {worst.core} parts"
+            yield Finding(
+                code=Code.NO_KERNEL_IMAGE,
+                message=f"{what} has no code for {card}"
+                + (share if worst.verdict is Verdict.PARTIAL else ""),
+                fix=fix,
+            )
+
+
+def _fix(library: Library, card: Arch, facts: Facts) -> str:
+    row = facts.arch(card)
+    toolkits = f" (CUDA {row.nvcc})" if row else ""
+    if library.cuda_name:
+        return f"use a release of it that knows {card}{toolkits}"
+    (flag,) = ArchFlags.of([card]).gencode
+    return f"use a build of it for {card}{toolkits}, or compile it with {flag}"
+
+
+def known_failures(
+    tree: Tree, libraries: Sequence[Library], needs: Sequence[Need], card: Arch, facts: Facts
+) -> Iterator[Finding]:
+    """No header shows these: they look like any other library that would work after a stall."""
+    held = ((each.cuda_name, tree.shown(each.path)) for each in libraries if not each.optional)
+    wanted = ((cuda_name(n.name), f"{n.name}, which {tree.shown(n.by)} needs") for n in needs)
+    found: dict[Code, Finding] = {}
+    for name, where in (*held, *wanted):
+        if name and (finding := _known_failure(name, where, card, facts)):
+            found.setdefault(finding.code, finding)
+    yield from found.values()
+
+
+def _known_failure(name: CudaName, where: str, card: Arch, facts: Facts) -> Finding | None:
+    cuda, cudnn = toolkit_of(name) if name.stem == "cublas" else None, cudnn_of(name)
+    if cuda and any(is_known_to_fail(r, card) for r in facts.toolkits if cuda.agrees(r.version)):
+        row = facts.arch(card)
+        return Finding(
+            code=Code.TOOLKIT_TOO_OLD,
+            message=f"CUDA {cuda}'s cuBLAS is known to fail on {card}, after a stall ({where})",
+            fix=f"use a build for CUDA {row.libraries or row.nvcc.first} or later"
+            if row
+            else "use a build for a newer CUDA",
+        )
+    if cudnn and any(is_known_to_fail(row, card) for row in facts.cudnn_rows(cudnn)):
+        return Finding(
+            code=Code.CUDNN_TOO_OLD,
+            message=f"cuDNN {cudnn} is known to fail on {card}: a long stall, then wrong numbers "
+            f"({where})",
+            fix=f"use a build for cuDNN {cudnn.major + 1} or later",
+        )
+    return None
+
+
+def side_notes(tree: Tree, libraries: Sequence[Library], card: Arch) -> Iterator[Finding]:
+    """What does not decide the verdict, and may still be met."""
+    on_demand = [
+        tree.shown(library.path)
+        for library in libraries
+        if library.optional and library.optional.loaded
+        if (library.coverage if library.has_kernels else library.generated)[card].verdict
+        in _LACKING
+    ]
+    if on_demand:
+        yield Finding(
+            code=Code.OPTIONAL_LIBRARY,
+            severity=Severity.WARNING,
+            message=f"no machine code for {card} in what is loaded on demand: {some(on_demand)}",
+            fix="expect a stall or an error only in the features that use it",
+        )
+    for library in libraries:
+        main, generated = library.coverage[card], library.generated[card]
+        if library.optional or main.verdict in _LACKING:
+            continue
+        path = tree.shown(library.path)
+        if generated.verdict is Verdict.JIT:
+            yield Finding(
+                code=Code.GENERATED_KERNELS,
+                severity=Severity.NOTE if library.has_kernels else Severity.WARNING,
+                message=f"the generated kernels of {path} are PTX on {card}: up to "
+                f"{size_text(generated.jit_bytes)}, compiled as each is first used",
+                fix="keep the JIT cache between runs",
+            )
+        elif generated.verdict in _LACKING:
+            yield Finding(
+                code=Code.GENERATED_KERNELS,
+                severity=Severity.WARNING,
+                message=f"{generated.uncovered} generated kernels of {path} cannot run on {card}",
+                fix="expect an error in the operations that use them, or use a newer build",
+            )
+        # Code for one arch, linked statically with a broad library, looks like a specialisation.
+        if main.others_uncovered and not library.cuda_name:
+            yield Finding(
+                code=Code.SPECIALISED_CODE,
+                severity=Severity.NOTE,
+                message=f"{main.others_uncovered} parts of {path} are for other archs than {card}, "
+                "and were taken for specialisations",
+                fix="if you built it, check that every source file got the same arch flags",
+            )

@@ -1,0 +1,187 @@
+"""Reads an archive or a folder, which may turn out to be a saved image: Docker's or OCI's.
+
+An image's manifest comes after its layers, so every member that could be a layer is read as one,
+and the manifest then says which of them count, and in what order.
+"""
+
+import hashlib
+import json
+import posixpath
+import re
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any
+
+from builder.audit.binary import Binary
+from builder.audit.compression import decompressed, is_compressed
+from builder.audit.layer import Layer, stack
+from builder.audit.limits import MAX_INDEX_BYTES, MAX_LAYERS, MIB, Allowance, Budget, refusal
+from builder.audit.members import Kind, Member, inside
+from builder.audit.names import is_package
+from builder.audit.streams import Stream
+from builder.audit.tar import BLOCK, is_tar, tar_members
+from builder.audit.tree import Omission, Origin, Tree
+from builder.errors import bad_input
+
+_PART = re.compile(
+    r"/(?:manifest\.json|index\.json|blobs/\w+/[0-9a-f]+|[^/]+/layer\.tar"
+    r"|(?:sha256:)?[0-9a-f]{64}(?:\.json|\.tar(?:\.\w+)?)?)"
+)
+_MAX_DOCUMENT = MIB
+_MAX_INDEX_DEPTH = 4
+#: They are only named. A data set may have any number.
+_MAX_ARCHIVES = 10_000
+
+
+class Parts:
+    """The layers and JSON documents of a saved image, and whatever else lay beside them."""
+
+    def __init__(self, budget: Budget, recall: Callable[[str], Layer | None] | None = None) -> None:
+        """`recall` is for what an engine saves. It may know a member's layer by its path, which
+        then is not read. An engine has checked its layers, so they are not hashed again."""
+        self._budget = budget
+        self._recall = recall
+        self._room = Allowance(MAX_INDEX_BYTES, "its manifests are too large")
+        self._documents: dict[str, bytes] = {}
+        self._aliases: dict[str, str] = {}
+        self._digests: dict[str, str] = {}
+        self._odd_ends: dict[str, str] = {}
+        self._archives: dict[str, Omission] = {}
+        self.layers: dict[str, Layer] = {}
+        self.others = Layer()
+
+    def read(self, members: Iterable[Member]) -> None:
+        with tempfile.TemporaryFile() as scratch:
+            for member in members:
+                if not _PART.fullmatch(member.path) or not self._read_part(member, scratch):
+                    self.others.add(member, self._budget, scratch)
+                    if (
+                        member.size
+                        and is_package(member.path)
+                        and len(self._archives) < _MAX_ARCHIVES
+                    ):
+                        self._archives[member.path] = Omission.ARCHIVE
+
+    def _read_part(self, member: Member, scratch: IO[bytes]) -> bool:
+        path, head = member.path, member.peek(BLOCK)
+        self._room.spend(BLOCK)
+        if member.kind is Kind.SYMLINK:
+            self._aliases[path] = inside(posixpath.join(posixpath.dirname(path), member.target))
+        elif member.kind is Kind.HARD_LINK:
+            self._aliases[path] = inside(member.target)
+        elif member.stream and (is_tar(head) or is_compressed(head) or not head):
+            layer = self._recall(path) if self._recall else None
+            self.layers[path] = layer or self._read_layer(path, member.stream, scratch)
+        elif head.lstrip().startswith((b"{", b"[")) and member.size <= _MAX_DOCUMENT:
+            self._room.spend(member.size)
+            self._documents[path] = member.peek(member.size)
+        else:
+            return False
+        return True
+
+    def _read_layer(self, path: str, packed: Stream, scratch: IO[bytes]) -> Layer:
+        layer, digest, unpacked = Layer(), hashlib.sha256(), decompressed(packed, self._budget)
+
+        def hashed(size: int) -> bytes:
+            digest.update(data := unpacked.read(size))
+            return data
+
+        stream = unpacked if self._recall else Stream(hashed)
+        for member in tar_members(stream, self._budget, partial(self._odd_ends.__setitem__, path)):
+            layer.add(member, self._budget, scratch)
+        self._digests[path] = f"sha256:{digest.hexdigest()}"
+        return layer
+
+    def tree(self, origin: Origin) -> Tree:
+        """The image if there is one, and else the members as plain files."""
+        image = self.image()
+        if image is None:
+            # Any folder may have an empty file of such a name.
+            if any(layer.hides for layer in self.layers.values()):
+                raise refusal("it holds an image's layers, but no manifest that can be read")
+            return Tree(origin=origin, entries=self.others.entries, omitted=self._archives)
+        binaries = [path for path, each in self.others.entries.items() if isinstance(each, Binary)]
+        beside = dict.fromkeys((*binaries, *self._archives), Omission.BESIDE_IMAGE)
+        return replace(image_tree(*image), omitted=beside)
+
+    def image(self) -> tuple[list[Layer], list[str]] | None:
+        """The layers from the lowest up, and the variables."""
+        try:
+            manifest = self._docker_manifest() or self._oci_manifest()
+            if manifest is None:
+                return None
+            config, names = manifest
+            if len(names) > MAX_LAYERS:
+                raise refusal(f"it has over {MAX_LAYERS:,} layers")
+            settings = self._document(config)
+            variables = (settings.get("config") or {}).get("Env") or []
+            digests = (settings.get("rootfs") or {}).get("diff_ids") or [""] * len(names)
+            if len(digests) != len(names):
+                raise refusal("its manifest and its configuration list different layers")
+            return list(map(self._layer, names, digests)), [str(each) for each in variables]
+        except (KeyError, TypeError, AttributeError, IndexError):
+            raise refusal("the image's manifest or configuration is missing or corrupt") from None
+
+    def _document(self, name: str) -> Any:
+        try:
+            return json.loads(self._documents.get(inside(name), b"null"))
+        except (ValueError, RecursionError):
+            return None
+
+    def _layer(self, name: str, digest: str) -> Layer:
+        """Some builders leave a layer's closing blocks off. Its digest tells that from a cut."""
+        path = self._aliases.get(inside(name), inside(name))
+        layer = self.layers.get(path)
+        if layer is None:
+            raise refusal(f"its layer {name} is missing or corrupt")
+        if self._recall or digest == self._digests[path]:
+            return layer
+        if path in self._odd_ends:
+            raise refusal(f"its layer {name} {self._odd_ends[path]}")
+        if digest.startswith("sha256:"):
+            raise refusal(f"its layer {name} is corrupt: it does not match its digest")
+        return layer
+
+    def _docker_manifest(self) -> tuple[str, list[str]] | None:
+        images = self._document("manifest.json")
+        if not (isinstance(images, list) and images and isinstance(images[0], dict)):
+            return None
+        if "Layers" not in images[0]:
+            return None
+        return _only([(image["Config"], image["Layers"] or []) for image in images])
+
+    def _oci_manifest(self) -> tuple[str, list[str]] | None:
+        index = self._document("index.json")
+        if not isinstance(index, dict) or not index.get("manifests"):
+            return None
+        waiting, found = index["manifests"], []
+        for _ in range(_MAX_INDEX_DEPTH):
+            # Attestations claim the platform "unknown". Other platforms' blobs may be left out.
+            platforms = {
+                _blob(each): (each.get("platform") or {}).get("architecture", "amd64")
+                for each in waiting
+                if _blob(each) in self._documents
+            }
+            wanted = {"amd64"} & {*platforms.values()} or {*platforms.values()} - {"unknown"}
+            documents = [self._document(path) for path in platforms if platforms[path] in wanted]
+            found += [each for each in documents if "manifests" not in each]
+            waiting = [child for each in documents for child in each.get("manifests", ())]
+        return _only([(_blob(each["config"]), list(map(_blob, each["layers"]))) for each in found])
+
+
+def _blob(descriptor: Any) -> str:
+    return "/blobs/" + str(descriptor["digest"]).replace(":", "/")
+
+
+def _only(images: list[tuple[str, list[str]]]) -> tuple[str, list[str]]:
+    if len({config for config, _ in images}) > 1:
+        raise bad_input("it holds several images", "save one image at a time")
+    return images[0]
+
+
+def image_tree(layers: list[Layer], variables: Iterable[str]) -> Tree:
+    values = dict(variable.partition("=")[::2] for variable in variables)
+    folders = tuple(filter(None, values.get("LD_LIBRARY_PATH", "").split(":")))
+    return Tree(origin=Origin.IMAGE, entries=stack(layers), library_path=folders)

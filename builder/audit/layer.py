@@ -1,0 +1,154 @@
+"""What is worth keeping of a layer, a folder or an archive. No verdict goes into it."""
+
+import hashlib
+import posixpath
+import re
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO
+
+from builder.audit.binary import Binary, may_be_binary, read_binary
+from builder.audit.limits import Budget
+from builder.audit.members import Kind, Member, inside
+from builder.audit.names import is_library
+from builder.audit.tree import (
+    BUILD_CONFIG,
+    CONDA_PACKAGE_MARK,
+    ENVIRONMENT_MARKS,
+    LOADER_CONFIG,
+    VENV_MARK,
+    Entry,
+    Link,
+    Words,
+)
+
+_WHITEOUT = ".wh."
+_OPAQUE = ".wh..wh..opq"
+_MAX_TEXT = 2**16
+_MAX_WORDS = 64
+_DEFINE = re.compile(r'#define \w{1,16}?_(CU[A-Z]{1,16}(?:_LIB)?)_VERSION "([0-9._]{1,16})"')
+_MATH_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse")
+
+# How a layer's path hides what lower layers have: itself and all below it, all below it, or only
+# a file of its own name.
+_REPLACES, _EMPTIES, _IS_FOLDER = "r", "e", "f"
+
+
+@dataclass(kw_only=True)
+class Layer:
+    entries: dict[str, Entry] = field(default_factory=dict)
+    #: A hash per path, since any of a million plain files can hide a library in a lower layer.
+    hides: "array[int]" = field(default_factory=lambda: array("Q"))
+
+    def add(self, member: Member, budget: Budget, scratch: IO[bytes]) -> None:
+        budget.files.spend()
+        folder, name = posixpath.split(member.path)
+        if name == _OPAQUE:
+            self.hides.append(_hash(_EMPTIES, folder))
+        elif name.startswith(_WHITEOUT):
+            self.hides.append(_hash(_REPLACES, posixpath.join(folder, name[len(_WHITEOUT) :])))
+        else:
+            self.hides.append(
+                _hash(_IS_FOLDER if member.kind is Kind.FOLDER else _REPLACES, member.path)
+            )
+            entry = self._entry(member, scratch)
+            self.entries.pop(member.path, None)
+            if entry is not None:
+                budget.kept.spend(_weight(member.path, entry))
+                self.entries[member.path] = entry
+            # Not every archive has entries for its folders.
+            if folder.endswith(ENVIRONMENT_MARKS) and folder not in self.entries:
+                budget.kept.spend(_weight(folder, Words(())))
+                self.entries[folder] = Words(())
+
+    def _entry(self, member: Member, scratch: IO[bytes]) -> Entry | None:
+        name = member.name
+        if member.path.endswith(VENV_MARK):
+            settings = (line.partition("=") for line in _text(member).splitlines())
+            return Words(
+                tuple(home.strip() for key, _, home in settings if key.strip() == "home")[:1]
+            )
+        if member.path.endswith((*ENVIRONMENT_MARKS, CONDA_PACKAGE_MARK)):
+            return Words(())
+        if member.kind is Kind.SYMLINK:
+            return Link(member.target)
+        if member.kind is Kind.HARD_LINK:
+            target = inside(member.target)
+            # Its target may be in a lower layer.
+            return self.entries.get(target) or (Link(target) if is_library(name) else None)
+        if member.kind is Kind.UNREADABLE:
+            return Binary(size=0, damage=member.target.lower())
+        if member.kind is not Kind.FILE:
+            return None
+        if name == BUILD_CONFIG:
+            return Words(tuple(_declared_needs(_text(member))))
+        if LOADER_CONFIG.fullmatch(member.path):
+            lines = (line.partition("#")[0].strip() for line in _text(member).splitlines())
+            folders = [line for line in lines if line.startswith("/")]
+            return Words(tuple(folders[:_MAX_WORDS]))
+        if not may_be_binary(name, member.peek(8)):
+            return None
+        with member.contents(scratch) as contents:
+            binary = read_binary(name, contents)
+        return binary if binary.matters(name) else None
+
+
+def _weight(path: str, entry: Entry) -> int:
+    """Roughly its memory, in units of an ordinary link's."""
+    if isinstance(entry, Binary):
+        groups = (*entry.code, *entry.generated)
+        words = (*entry.needs, *entry.run_paths, entry.soname or "")
+        archs = sum(4 + len(group.sass) + len(group.ptx) for group in groups)
+    else:
+        words, archs = entry.words if isinstance(entry, Words) else (entry.target,), 0
+    # Stacking layers keeps the path of each folder above it too.
+    above = len(path) * path.count("/") // 4096
+    return 1 + archs // 2 + above + sum(map(len, (path, *words))) // 256
+
+
+def _text(member: Member) -> str:
+    return member.peek(_MAX_TEXT).decode(errors="replace")
+
+
+def _declared_needs(header: str) -> Iterator[str]:
+    """XLA's frameworks link no CUDA library. They open them by the versions in this header."""
+    versions = {name.lower(): version for name, version in _DEFINE.findall(header)}
+    # TensorFlow up to 2.2 has one version for all of these: "10", where the toolkit is "10.1".
+    if "cuda_lib" in versions:
+        versions = dict.fromkeys(_MATH_LIBRARIES, versions["cuda_lib"]) | versions
+    if "cuda" in versions:
+        versions = dict.fromkeys(("cudart", "cublas"), versions["cuda"]) | versions
+    for stem in ("cudart", "cudnn", *_MATH_LIBRARIES):
+        if version := versions.get(stem):
+            yield f"{stem}{version}.dll" if "_" in version else f"lib{stem}.so.{version}"
+
+
+def _hash(how: str, path: str) -> int:
+    digest = hashlib.blake2b((how + path).encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
+
+
+def stack(layers: list[Layer]) -> dict[str, Entry]:
+    """The entries that no higher layer hides. The lowest layer comes first."""
+    paths = {path for layer in layers[:-1] for path in layer.entries}
+    folders = {folder for path in paths for folder in _above(path)}
+    removes = {_hash(how, path): path for path in paths for how in (_REPLACES, _IS_FOLDER)}
+    empties = {_hash(how, folder): folder for folder in folders for how in (_REPLACES, _EMPTIES)}
+
+    visible: dict[str, Entry] = {}
+    removed: set[str] = set()
+    emptied: set[str] = set()
+    for layer in reversed(layers):
+        for path, entry in layer.entries.items():
+            if path not in removed and emptied.isdisjoint(_above(path)):
+                visible.setdefault(path, entry)
+        removed.update(removes[each] for each in layer.hides if each in removes)
+        emptied.update(empties[each] for each in layer.hides if each in empties)
+    return visible
+
+
+def _above(path: str) -> Iterator[str]:
+    while path != "/":
+        path = path.rpartition("/")[0] or "/"
+        yield path

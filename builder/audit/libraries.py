@@ -1,0 +1,147 @@
+"""The libraries of a tree: each file once, with its coverage, and whether it counts."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from builder.audit.binary import Binary
+from builder.audit.names import CudaName, cuda_name, is_driver
+from builder.audit.tree import ENVIRONMENT_MARKS, Origin, Tree
+from builder.audit.usage import Usage
+from builder.audit.verdicts import Coverage, coverage
+from builder.compat.arch import Arch
+from builder.compat.facts import Facts
+from builder.compat.rows import OptionalLibraries
+
+
+@dataclass(frozen=True, kw_only=True)
+class Library:
+    path: str
+    binary: Binary
+    #: Those that hold it, or a hard link to it, or lead to it in a cache.
+    environments: frozenset[str]
+    #: Why it does not decide the verdict.
+    optional: OptionalLibraries | None
+    coverage: Mapping[Arch, Coverage]
+    generated: Mapping[Arch, Coverage]
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def cuda_name(self) -> CudaName | None:
+        """Of the file's name and its soname, the one that says more."""
+        names = filter(None, (cuda_name(self.name), cuda_name(self.binary.soname or "")))
+        return max(names, key=lambda each: len(str(each.version or "")), default=None)
+
+    @property
+    def has_kernels(self) -> bool:
+        return any(group.has_kernels for group in self.binary.code)
+
+    @property
+    def is_loadable(self) -> bool:
+        return not self.optional or self.optional.loaded
+
+    @property
+    def is_installed(self) -> bool:
+        """Unlike a copy in a cache, a profiler's library is there for whoever links it."""
+        return self.is_loadable or bool(self.optional and self.optional.paths)
+
+    @property
+    def decides(self) -> bool:
+        """A front library with no code has no say, and one that cannot be read has."""
+        return not self.optional and (self.has_kernels or self.binary.damage is not None)
+
+
+def _exemption(reason: str, *, is_loaded: bool) -> OptionalLibraries:
+    return OptionalLibraries(paths=(), reason=reason, loaded=is_loaded, source="", confirmed=True)
+
+
+_UNLINKED = _exemption("it is not linked yet, and no program loads it", is_loaded=False)
+_BY_USER = _exemption("--optional names it", is_loaded=True)
+
+
+def find_libraries(
+    tree: Tree,
+    usage: Usage,
+    cards: Sequence[Arch],
+    facts: Facts,
+    *,
+    optional: Sequence[str],
+    required: Sequence[str],
+) -> list[Library]:
+    insisted = {tree.binary(path) for path in required if not is_glob(path)}
+    libraries = []
+    for binary, paths in tree.files.items():
+        if tree.origin is not Origin.FILE and _is_stub(paths[0], binary):
+            continue
+        excuses = {path: _excuse(path, binary, usage, optional, facts) for path in paths}
+        in_use = [path for path in paths if not excuses[path] or binary in insisted]
+        # Of an optional library's names, the one that may be loaded says most.
+        path = (in_use or [p for p in paths if (why := excuses[p]) and why.loaded] or paths)[0]
+        users = {each for path in in_use or paths for each in usage.environments(path)}
+        libraries.append(
+            Library(
+                path=path,
+                binary=binary,
+                environments=frozenset(users or map(tree.environment, paths)),
+                optional=None if in_use else excuses[path],
+                coverage={card: coverage(binary.code, card, facts) for card in cards},
+                generated={card: coverage(binary.generated, card, facts) for card in cards},
+            )
+        )
+    if any(library.decides for library in libraries):
+        return libraries
+    # Whoever audits just a static archive, or NCCL's wheel, wants to hear about that. In a folder
+    # or an environment, the same file may lie beside a program that was built for the CPU.
+    has_environment = any(path.endswith(ENVIRONMENT_MARKS) for path in tree.entries)
+    is_package = tree.origin is Origin.ARCHIVE and not has_environment
+    return [
+        replace(each, optional=None)
+        if each.optional is not _BY_USER
+        and (tree.origin is Origin.FILE or (is_package and each.is_loadable))
+        else each
+        for each in libraries
+    ]
+
+
+def _is_stub(path: str, binary: Binary) -> bool:
+    """It is there to be linked against, and holds nothing."""
+    return not binary.code and ("/stubs/" in path or is_driver(posixpath.basename(path)))
+
+
+def _excuse(
+    path: str, binary: Binary, usage: Usage, optional: Sequence[str], facts: Facts
+) -> OptionalLibraries | None:
+    if binary.is_unlinked:
+        return _UNLINKED
+    if (reason := usage.excuse(path)) and not usage.environments(path):
+        return _exemption(reason, is_loaded=False)
+    if any(matches(path, pattern) for pattern in optional):
+        return _BY_USER
+    return optional_row(path, facts)
+
+
+def optional_row(path: str, facts: Facts) -> OptionalLibraries | None:
+    rows = facts.optional_libraries
+    return next((row for row in rows if any(_lies_at(path, each) for each in row.paths)), None)
+
+
+def _lies_at(path: str, pattern: str) -> bool:
+    """Stricter than `matches`, since nobody has looked at what it excuses: a star stays within one
+    name, but a last `/*` is all below."""
+    names, wanted = path.split("/"), pattern.split("/")
+    last = len(names) - len(wanted)
+    starts = range(last + 1) if wanted[-1] == "*" else [last]
+    return last >= 0 and any(all(map(fnmatchcase, names[start:], wanted)) for start in starts)
+
+
+def is_glob(pattern: str) -> bool:
+    return not pattern.startswith("/") or any(mark in pattern for mark in "*?[")
+
+
+def matches(path: str, pattern: str) -> bool:
+    """A glob for the end of a path: its name, or its name and some folders."""
+    return fnmatchcase(path, pattern if pattern.startswith("/") else f"*/{pattern}")

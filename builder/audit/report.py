@@ -1,0 +1,81 @@
+"""The audit of a tree, as a value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from builder.audit import checks
+from builder.audit.environments import Environment, find_environments, several_versions
+from builder.audit.libraries import Library, find_libraries
+from builder.audit.needs import missing_libraries, needs_of, stubs_on_the_path
+from builder.audit.omissions import not_audited
+from builder.audit.tree import Tree
+from builder.audit.usage import Usage
+from builder.audit.verdicts import overall
+from builder.compat.arch import Arch
+from builder.compat.facts import Facts
+from builder.compat.rows import Verdict
+from builder.compat.rules import offer_allow_jit
+from builder.findings import Finding, Severity
+
+#: Fermi is before every toolkit in the facts.
+_FIRST_IN_GRID = Arch(30)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    tree: Tree
+    verdicts: Mapping[Arch, Verdict]
+    #: For each card that is not served natively, the worst library.
+    deciding: Mapping[Arch, Library]
+    libraries: Sequence[Library]
+    environments: Sequence[Environment]
+    findings: tuple[Finding, ...]
+
+
+def audit(
+    tree: Tree,
+    archs: Sequence[Arch],
+    facts: Facts,
+    *,
+    allow_jit: bool = False,
+    optional: Sequence[str] = (),
+    required: Sequence[str] = (),
+) -> Audit:
+    """With no archs, every card gets a verdict and none a finding: nothing was asked of them.
+
+    `optional` are globs for more libraries that do not decide. Each of `required` must hold GPU
+    code: an absolute path, which then decides whatever `optional` says, or a glob, which is met by
+    any one library that a program can load.
+    """
+    asked = sorted({arch.card for arch in archs})
+    cards = asked or [card for card in facts.cards if card >= _FIRST_IN_GRID]
+    usage = Usage(tree)
+    libraries = find_libraries(tree, usage, cards, facts, optional=optional, required=required)
+    deciding = [library for library in libraries if library.decides]
+    verdicts = {card: overall(each.coverage[card].verdict for each in deciding) for card in cards}
+    environments = find_environments(tree, libraries, cards)
+    needs = list(needs_of(tree, usage, libraries, facts))
+
+    findings = [*checks.programs_hold_code(tree, libraries, required)]
+    for card in asked:
+        findings += checks.code_serves_card(tree, libraries, card, facts, allow_jit=allow_jit)
+        findings += checks.known_failures(tree, libraries, needs, card, facts)
+        findings += checks.side_notes(tree, libraries, card)
+    findings += checks.unreadable(tree, libraries)
+    findings += checks.nothing_decides(tree, libraries)
+    findings += missing_libraries(tree, usage, libraries, needs)
+    findings += stubs_on_the_path(tree, libraries)
+    findings += several_versions(environments, asked)
+    findings += not_audited(tree, usage)
+    return Audit(
+        tree=tree,
+        verdicts=verdicts,
+        deciding={
+            card: checks.worst_first(deciding, card)[0]
+            for card in cards
+            if deciding and verdicts[card] is not Verdict.NATIVE
+        },
+        libraries=libraries,
+        environments=environments,
+        findings=offer_allow_jit(sorted(findings, key=lambda f: list(Severity).index(f.severity))),
+    )

@@ -1,0 +1,86 @@
+"""Which environments use a file. One in a download cache or among CUDA's samples is in none,
+until a link or a path of the loader leads to it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from builder.audit.loader import common_folders, own_folders
+from builder.audit.tree import CONDA_MARK, CONDA_PACKAGE_MARK, SYSTEM, Link, Tree
+
+_CACHED = "it lies in a package cache"
+_SAMPLE = "it is one of CUDA's samples"
+#: The rest of ~/.cache holds venvs and compiled extensions, which are loaded from there.
+_PLACES = {
+    _CACHED: re.compile(
+        r"/\.cache/(?:pip|uv/[a-z-]+-v[0-9]+)/"
+        r"|/(?:\.?conda|\.?mamba|micromamba|rattler/cache)/pkgs/"
+        # name-version-build
+        r"|/pkgs/(?=[^/]+-[0-9][^-/]*-(?:\w+_)?[0-9]+(?:/|$))"
+    ),
+    _SAMPLE: re.compile(
+        r"/(?:cuda(?:-[0-9.]+)?/samples|cuda-samples|NVIDIA_CUDA-[0-9.]+_Samples"
+        r"|CUPTI/samples|cudnn_samples_v[0-9]+)/"
+    ),
+}
+#: A link into a cache may lead to a library whose own path leads on.
+_MAX_HOPS = 8
+
+
+class Usage:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        #: Files and folders that are set aside, and the environments that lead to them.
+        self._reached: dict[str, set[str]] = {}
+        entries = tree.entries.items()
+        if any(self.excuse(path) for path, entry in entries if not isinstance(entry, Link)):
+            self._follow_leads()
+
+    def environments(self, path: str) -> set[str]:
+        if not self.excuse(path):
+            return {self._tree.environment(path)}
+        return {each for above in _upwards(path) for each in self._reached.get(above, ())}
+
+    def excuse(self, path: str) -> str | None:
+        """Why nothing would use it, by its place alone."""
+        places = [(why, found.end()) for why, at in _PLACES.items() if (found := at.search(path))]
+        if (end := self._conda_cache(path)) is not None:
+            places.append((_CACHED, end))
+        # uv runs tools from venvs inside its cache.
+        return next((why for why, end in places if len(self._tree.environment(path)) < end), None)
+
+    def _conda_cache(self, path: str) -> int | None:
+        """Where its name ends in the path. Any project may have a folder `pkgs`."""
+        root, folder, rest = path.partition("/pkgs/")
+        if not rest:
+            return None
+        packages = (f"{root}/pkgs{above}" for above in _upwards(f"/{rest}"))
+        marks = (root + CONDA_MARK, *(package + CONDA_PACKAGE_MARK for package in packages))
+        return len(root + folder) if any(mark in self._tree.entries for mark in marks) else None
+
+    def _follow_leads(self) -> None:
+        self._reached = {
+            folder: {SYSTEM} for folder in common_folders(self._tree) if self.excuse(folder)
+        }
+        leads = [(source, target) for source, target in self._leads() if self.excuse(target)]
+        for _ in range(_MAX_HOPS):
+            before = sum(map(len, self._reached.values()))
+            for source, target in leads:
+                self._reached.setdefault(target, set()).update(self.environments(source))
+            if sum(map(len, self._reached.values())) == before:
+                return
+
+    def _leads(self) -> Iterator[tuple[str, str]]:
+        tree = self._tree
+        for path, entry in tree.entries.items():
+            if isinstance(entry, Link) and (target := tree.resolve(path)):
+                yield path, target
+        for binary, paths in tree.files.items():
+            for path in paths:
+                yield from ((path, folder) for folder in own_folders(tree, path, binary))
+
+
+def _upwards(path: str) -> Iterator[str]:
+    while path != "/":
+        yield path
+        path = posixpath.dirname(path)

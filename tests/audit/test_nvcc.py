@@ -1,0 +1,51 @@
+"""What a real nvcc makes, against what cuobjdump says of it."""
+
+import pytest
+
+from tests.support.rig import listed_code
+
+SOURCE = "__global__ void k(float *x) { *x += 1; }\nint main() { k<<<1, 1>>>(0); }\n"
+SHARED = "nvcc -shared -Xcompiler -fPIC"
+AMPERE = "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=[sm_80,compute_80]"
+
+# The command that makes each file, and its verdicts on sm_75, sm_86, sm_103 and sm_120.
+FILES = {
+    "shared.so": (f"{SHARED} k.cu {AMPERE}", "native native jit jit"),
+    "program": (f"nvcc k.cu {AMPERE} -Xlinker -s", "native native jit jit"),
+    "bare.fatbin": (f"nvcc -fatbin k.cu {AMPERE}", "native native jit jit"),
+    "k.o": (f"nvcc -c k.cu {AMPERE}", "native native jit jit"),
+    "static.a": (f"nvcc -lib k.cu {AMPERE}", "native native jit jit"),
+    "relocatable.a": (f"nvcc -lib -rdc=true k.cu {AMPERE}", "native native jit jit"),
+    "device-linked": (f"nvcc -rdc=true k.cu {AMPERE}", "native native none none"),
+    "packed": (f"nvcc k.cu {AMPERE} -Xfatbin -compress-all", "native native jit jit"),
+    "ptx": ("nvcc k.cu -gencode arch=compute_80,code=compute_80", "none jit jit jit"),
+    "specific": ("nvcc k.cu -gencode arch=compute_100a,code=sm_100a", "none none none none"),
+    # Linked with no arch, these get a stub for nvcc's default one, which must not count.
+    "stub": ("nvcc -c k.cu -arch=sm_86 -o 86.o && nvcc 86.o", "none native jit jit"),
+    "packed-stub": ("nvcc 86.o -Xfatbin -compress-all", "none native jit jit"),
+}
+FAMILY = {"family": ("nvcc k.cu -gencode arch=compute_100f,code=sm_100f", "none none native none")}
+
+
+@pytest.fixture(scope="module", params=["12.8", "13.2"])
+def compiled(request, rig, tmp_path_factory):
+    """12.8 compresses with LZ4, and 13.2 with Zstandard."""
+    is_new = request.param == "13.2"
+    image = rig.nvcc("13.2") if is_new else request.getfixturevalue("bases")["devel"]
+    files = FILES | FAMILY if is_new else FILES
+    folder = tmp_path_factory.mktemp("nvcc")
+    (folder / "k.cu").write_text(SOURCE)
+    steps = (f"{make} -o {name}; cuobjdump {name} >{name}.txt" for name, (make, _) in files.items())
+    rig.sh(image, "; ".join(steps), mount=folder)
+    return folder, files
+
+
+def test_the_audit_lists_what_cuobjdump_lists_and_judges_it(audit, compiled):
+    folder, files = compiled
+    for name, (_, verdicts) in files.items():
+        library = audit(folder / name, arch="75,86,103,120").libraries[name]
+        listed = listed_code((folder / f"{name}.txt").read_text())
+        assert {*library["sass"], *library["ptx"]} == listed, name
+        expected = verdicts.replace("none", "unsupported").split()
+        assert list(library["verdicts"].values()) == expected, name
+        assert library["unlinked"] == name.endswith((".a", ".o")), name

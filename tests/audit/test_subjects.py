@@ -1,0 +1,84 @@
+"""What is named on the command line, and what of it goes unread."""
+
+import pytest
+
+from tests.support.binaries import NEW, OLD, Symlink, oci_image, tar, wheel, write
+from tests.support.cli import codes
+
+
+def unread(outcome):
+    assert outcome.code == 0, outcome
+    findings = [each for each in outcome.json["findings"] if each["code"] == "not-audited"]
+    return [path for each in findings for path in each["message"].partition(": ")[2].split(", ")]
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "warns"),
+    [
+        ("mine.so", "{}/outside/old.so", True),
+        ("mine.so", "{}/gone/old.so", True),
+        ("lib", "{}/outside", True),
+        ("lib", "../outside", True),
+        ("cuda", "{}/gone", True),
+        ("train", "{}/outside/program", True),
+        ("notes", "{}/outside/notes", False),
+        ("bin/python3.11", "{}/outside/program", False),
+        ("b.so", "{}/env/a.so", False),
+        ("b.so", "{}/alias/a.so", False),
+        ("b.so", "/a.so", False),
+    ],
+)
+def test_a_link_out_of_a_folder_is_named(audit, tmp_path, name, target, warns):
+    write("outside", {"old.so": OLD, "program": OLD, "notes": b""}).joinpath("program").chmod(0o755)
+    write("alias", Symlink("env"))
+    folder = write("env", {"a.so": NEW, name: Symlink(target.format(tmp_path))})
+    assert unread(audit(folder)) == [name] * warns
+
+
+def test_a_root_file_systems_absolute_links_are_its_own(audit):
+    links = {"etc/libs": Symlink("/usr/lib"), "etc/page.1.gz": Symlink("/usr/share/man/gone.1.gz")}
+    assert unread(audit({"usr/lib/a.so": NEW, **links})) == []
+
+
+def test_a_link_out_of_an_archive_is_named(audit):
+    links = {"up": Symlink("../lib"), "libcudnn.so.7": Symlink("/usr/lib/libcudnn.so.7")}
+    assert unread(audit(tar({"a.so": NEW, **links}))) == ["libcudnn.so.7", "up"]
+
+
+@pytest.mark.parametrize("pack", [dict, tar, wheel])
+def test_an_archive_inside_is_named(audit, pack):
+    inner = wheel({"old.so": OLD})
+    files = {"a.so": NEW, "dist/old.whl": inner, "old.tar.gz": tar({"old.so": OLD}, "w:gz")}
+    usual = {"ensurepip/pip-24.0-py3-none-any.whl": inner, "conda/pkgs/old.conda": inner}
+    usual["caffe2/serialized_test/data/elu.zip"] = inner
+    assert unread(audit(pack(files | usual))) == ["dist/old.whl", "old.tar.gz"]
+
+
+def test_a_library_beside_an_image_is_named(audit):
+    assert unread(audit(oci_image({"a.so": NEW}) | {"old.so": OLD})) == ["/old.so"]
+
+
+@pytest.mark.parametrize(
+    ("names", "code", "ok"),
+    [("new new", 0, True), ("new cpu", 4, None), ("old cpu new", 1, False), ("gone old", 2, False)],
+)
+def test_of_several_subjects_the_worst_gives_the_exit_code(cli, names, code, ok):
+    for name, library in {"new": NEW, "old": OLD, "cpu": b"text"}.items():
+        write(f"{name}.whl", wheel({"a.so": library}))
+    paths = [f"{name}.whl" for name in names.split()]
+    outcome = cli("audit", *paths, "--arch", "sm_86", "--json")
+    assert (outcome.code, outcome.json["ok"]) == (code, ok)
+    audits = outcome.json["audits"]
+    assert [(e["subject"], e["ok"] is True) for e in audits] == [(p, p == "new.whl") for p in paths]
+    for arguments in (["--arch", "sm_86"], []):
+        printed = cli("audit", *paths, *arguments)
+        assert all(path in printed.out + printed.err for path in paths)
+
+
+@pytest.mark.parametrize(
+    "path", ["x" * 300, f"./{'x' * 300}.whl", "a/" * 3000 + "b", "loop"], ids=len
+)
+def test_a_path_that_cannot_exist_is_bad_input(audit, path):
+    write("loop", Symlink("loop"))
+    outcome = audit(path)
+    assert (outcome.code, codes(outcome.json)) == (2, ["bad-input"])
