@@ -1,0 +1,1 @@
+"""Will this stack work, and what would? `answers.advise` is the way in."""
