@@ -1,0 +1,227 @@
+"""Images and containers, through the Docker SDK."""
+
+import shutil
+import socket
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+from typing import Any
+
+import docker
+import requests
+from docker.errors import APIError, DockerException, ImageNotFound, NotFound
+from docker.types import DeviceRequest, LogConfig
+
+from builder.engine.cancel import Cancel
+from builder.engine.faults import registry_fault
+from builder.engine.references import Reference
+from builder.engine.settings import settings_of
+from builder.engine.transfer import transfer
+from builder.errors import HostError, bad_input
+from builder.findings import Code, Finding
+
+#: On every container that imgbuild starts.
+CONTAINER_LABEL = "imgbuild.temporary"
+
+_API_TIMEOUT = 300
+_POLL = 0.1
+_MAX_OUTPUT_LINES = 2000
+
+
+class GpuRoute(Enum):
+    """The ways in which an engine can hand a GPU to a container, in the order to try them."""
+
+    GPUS = "--gpus all"
+    RUNTIME = "--runtime=nvidia"
+    CDI = "--device nvidia.com/gpu=all"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    id: str
+    labels: Mapping[str, str]
+    #: The digests of the uncompressed layers, from the lowest up.
+    layers: tuple[str, ...]
+    #: Each as NAME=VALUE.
+    variables: tuple[str, ...]
+    settings: str = ""
+    #: Its tags, and each REPOSITORY@DIGEST under which a registry has had it.
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    #: None if the time limit ended it.
+    status: int | None
+    output: str
+
+
+class StartError(Exception):
+    """The engine would not start a container."""
+
+
+@contextmanager
+def _reaching_engine() -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        raise HostError(
+            Finding(
+                code=Code.HOST_FAULT,
+                message=f"the Docker engine failed: {error.explanation or error}",
+                fix="check its log and its free disk (`docker system df`), and try again",
+            )
+        ) from error
+    except (DockerException, requests.RequestException) as error:
+        denied = "Permission denied" in str(error)
+        raise HostError(
+            Finding(
+                code=Code.NO_ENGINE,
+                message="this user may not use the Docker engine"
+                if denied
+                else "no Docker engine answers",
+                fix="join the group `docker`, and log in again"
+                if denied
+                else "install or start Docker, and check DOCKER_HOST; `docker info` must work",
+                excerpt=(str(error),),
+            )
+        ) from error
+
+
+class Engine:
+    def __init__(self) -> None:
+        with _reaching_engine():
+            self._api = docker.from_env(timeout=_API_TIMEOUT).api
+            self._info = self._api.info()
+
+    def image(self, name: str) -> Image | None:
+        """A local image. Nothing is pulled."""
+        with _reaching_engine():
+            try:
+                details = self._api.inspect_image(name)
+            except NotFound:
+                return None
+            except APIError as error:
+                if error.is_client_error():
+                    raise bad_input(f"{name!r} is not an image's name", "check it") from None
+                raise
+        config = details.get("Config") or {}
+        return Image(
+            id=details["Id"],
+            labels=config.get("Labels") or {},
+            layers=tuple(details["RootFS"].get("Layers") or ()),
+            variables=tuple(config.get("Env") or ()),
+            settings=settings_of(config),
+            names=(*(details.get("RepoTags") or ()), *(details.get("RepoDigests") or ())),
+        )
+
+    def images_labelled(self, label: str) -> list[Image]:
+        """`label` is KEY or KEY=VALUE."""
+        with _reaching_engine():
+            ids = self._api.images(quiet=True, filters={"label": label})
+        return list(filter(None, map(self.image, dict.fromkeys(ids))))
+
+    def push(self, name: str, on_step: Callable[[str], None], cancel: Cancel) -> None:
+        start = partial(self._api.push, name, stream=True, decode=True)
+        with _reaching_engine():
+            transfer(start, Reference.parse(name).host, on_step, cancel)
+
+    def pull(self, name: str, on_step: Callable[[str], None], cancel: Cancel) -> Image:
+        """`name` has a digest, so that no older image here can be taken for it."""
+        host, start = (
+            Reference.parse(name).host,
+            partial(self._api.pull, name, stream=True, decode=True),
+        )
+        with _reaching_engine():
+            transfer(start, host, on_step, cancel)
+        if image := self.image(name):
+            return image
+        raise registry_fault(host, f"{name} was not found after its pull")
+
+    def tag(self, image: Image, name: str) -> None:
+        repository, _, tag = name.rpartition(":")
+        with _reaching_engine():
+            self._api.tag(image.id, repository, tag, force=True)
+
+    def untag(self, name: str) -> None:
+        """An image that has no other tag goes with it."""
+        with _reaching_engine(), suppress(ImageNotFound):
+            self._api.remove_image(name, force=True)
+
+    @property
+    def is_rootless(self) -> bool:
+        return any("rootless" in each for each in self._info.get("SecurityOptions") or ())
+
+    @property
+    def has_init(self) -> bool:
+        return (self._info.get("InitCommit") or {}).get("ID") != "N/A"
+
+    def free_disk(self) -> int | None:
+        """In bytes. None if the engine runs on another machine, or in a virtual one."""
+        if self._info.get("Name") == socket.gethostname():
+            with suppress(OSError, KeyError):
+                return shutil.disk_usage(self._info["DockerRootDir"]).free
+        return None
+
+    def gpu_routes(self) -> list[GpuRoute]:
+        """Routes worth trying. None is known to work until a container has seen a device."""
+        runtimes = self._info.get("Runtimes") or {}
+        return [r for r in GpuRoute if r is not GpuRoute.RUNTIME or "nvidia" in runtimes]
+
+    def run(
+        self,
+        image: Image,
+        command: Sequence[str],
+        *,
+        gpu: GpuRoute | None,
+        time_limit: float,
+        cancel: Cancel,
+    ) -> Run:
+        """Runs a command with no network, and removes its container however it ends."""
+        with _reaching_engine():
+            container = self._api.create_container(
+                image.id,
+                entrypoint=list(command),
+                # "void" also keeps out an engine whose default runtime is NVIDIA's.
+                environment={"NVIDIA_VISIBLE_DEVICES": "all" if gpu else "void"},
+                labels={CONTAINER_LABEL: "true"},
+                host_config=self._api.create_host_config(
+                    network_mode="none",
+                    log_config=LogConfig(type="json-file"),
+                    **_route_settings(gpu),
+                ),
+            )["Id"]
+            try:
+                try:
+                    self._api.start(container)
+                except APIError as error:
+                    raise StartError(str(error.explanation)) from error
+                status = self._wait(container, time.monotonic() + time_limit, cancel)
+                output = self._api.logs(container, tail=_MAX_OUTPUT_LINES)
+                return Run(status=status, output=output.decode(errors="replace"))
+            finally:
+                self._api.remove_container(container, force=True, v=True)
+
+    def _wait(self, container: str, deadline: float, cancel: Cancel) -> int | None:
+        while time.monotonic() < deadline:
+            state = self._api.inspect_container(container)["State"]
+            if not state["Running"]:
+                return int(state["ExitCode"])
+            cancel.pause(_POLL)
+        return None
+
+
+def _route_settings(route: GpuRoute | None) -> dict[str, Any]:
+    match route:
+        case GpuRoute.GPUS:
+            return {"device_requests": [DeviceRequest(count=-1, capabilities=[["gpu"]])]}
+        case GpuRoute.RUNTIME:
+            return {"runtime": "nvidia"}
+        case GpuRoute.CDI:
+            request = DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"])
+            return {"device_requests": [request]}
+        case None:
+            return {}

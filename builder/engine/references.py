@@ -1,0 +1,25 @@
+"""The parts of an image's name."""
+
+from dataclasses import dataclass
+
+DOCKER_HUB = "docker.io"
+
+
+@dataclass(frozen=True)
+class Reference:
+    host: str
+    path: str
+    #: A digest if the name has one, else its tag.
+    version: str = "latest"
+
+    @classmethod
+    def parse(cls, name: str) -> "Reference":
+        name, _, digest = name.partition("@")
+        folder, slash, last = name.rpartition("/")
+        last, _, tag = last.partition(":")
+        host, slash, path = f"{folder}{slash}{last}".partition("/")
+        if not slash or not ("." in host or ":" in host or host == "localhost"):
+            host, path = DOCKER_HUB, f"{host}{slash}{path}"
+        if host in (DOCKER_HUB, "index.docker.io"):
+            host, path = DOCKER_HUB, path if "/" in path else f"library/{path}"
+        return cls(host, path, digest or tag or "latest")

@@ -1,0 +1,69 @@
+"""An image as a stream of `docker save`, which decodes the engine's chunks on another core."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from builder.engine.cancel import Cancel
+from builder.engine.client import Image
+from builder.engine.process import running
+from builder.errors import HostError, InputError
+from builder.findings import Code, Finding
+
+_PIPE_BYTES = 2**20
+
+
+@contextmanager
+def saved(image: Image, cancel: Cancel) -> Iterator[Callable[[int], bytes]]:
+    """Yields the stream's `read`. No container is made, so nothing in the image runs."""
+    if not shutil.which("docker"):
+        raise _failure("Docker's command line is not installed", "install it")
+    with tempfile.TemporaryFile() as errors:
+        cut_off = False
+        try:
+            with running(["docker", "save", image.id], cancel, errors=errors) as process:
+                assert process.stdout
+                _widen(process.stdout.fileno())
+                yield process.stdout.read
+        except InputError:
+            # A stream that is cut off is the engine's fault, if the engine says so.
+            if not (cut_off := errors.seek(0, os.SEEK_END) > 0):
+                raise
+        if cut_off or process.returncode:
+            errors.seek(0)
+            said = errors.read().decode(errors="replace").strip()
+            raise _failure(
+                f"`docker save` failed: {said or f'status {process.returncode}'}",
+                "check the engine's free disk: it needs room for a copy of the image",
+            )
+
+
+def copy_image(name: str, source: Sequence[str], cancel: Cancel) -> None:
+    """Into this engine, from the one that the flags in `source` select."""
+    with tempfile.TemporaryFile() as errors:
+        with running(["docker", *source, "save", name], cancel, errors=errors) as saving:
+            loading = subprocess.run(
+                ["docker", "load"], stdin=saving.stdout, stdout=errors, stderr=errors, check=False
+            )
+        if saving.returncode or loading.returncode:
+            errors.seek(0)
+            said = errors.read().decode(errors="replace").strip()
+            raise _failure(
+                f"the builder's image did not arrive: {said}", "check both engines' disks"
+            )
+
+
+def _widen(pipe: int) -> None:
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+
+def _failure(message: str, fix: str) -> HostError:
+    return HostError(Finding(code=Code.HOST_FAULT, message=message, fix=fix))

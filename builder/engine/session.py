@@ -1,0 +1,155 @@
+"""HTTP with a registry: its scheme, its certificates, and Docker's own credentials."""
+
+import base64
+import os
+import re
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+import requests
+from docker.auth import load_config
+from docker.credentials import StoreError
+from docker.errors import DockerException
+
+from builder.engine.faults import registry_fault
+from builder.engine.references import DOCKER_HUB
+from builder.errors import HostError
+from builder.findings import Code, Finding
+
+_TIMEOUTS = (5, 60)
+_UNAUTHORIZED, _NOT_FOUND = 401, 404
+
+
+def is_insecure(host: str) -> bool:
+    """As for Docker, loopback may speak plain HTTP."""
+    named = os.environ.get("IMGBUILD_INSECURE_REGISTRIES", "").replace(",", " ").split()
+    return host in named or bool(re.fullmatch(r"(?:localhost|127(?:\.\d+){3})(?::\d+)?", host))
+
+
+class Session:
+    """For one repository. Safe to use from several threads."""
+
+    def __init__(self, host: str, path: str) -> None:
+        self.host, self._path = host, path
+        self._server = "registry-1.docker.io" if host == DOCKER_HUB else host
+        self._schemes = ["https", "http"] if is_insecure(host) else ["https"]
+        self._http = requests.Session()
+        certificates = sorted(Path("/etc/docker/certs.d", host).glob("*.crt"))
+        self._verify = str(certificates[0]) if certificates else None
+        self._authorization = ""
+        self._lock = threading.Lock()
+
+    @property
+    def is_plain_http(self) -> bool:
+        return self._schemes[0] == "http"
+
+    def request(
+        self, method: str, place: str, *, headers: Mapping[str, str] = {}, data: bytes | None = None
+    ) -> requests.Response | None:
+        """`place` is relative to the repository, or a URL that the registry gave. None for 404."""
+        response = self._send(method, place, headers, data)
+        if response.status_code == _UNAUTHORIZED:
+            with self._lock:
+                self._log_in(response.headers.get("WWW-Authenticate", ""), writes=method != "GET")
+            response = self._send(method, place, headers, data)
+        if response.status_code == _NOT_FOUND and method == "GET":
+            return None
+        return self._checked(response)
+
+    def _send(
+        self, method: str, place: str, headers: Mapping[str, str], data: bytes | None
+    ) -> requests.Response:
+        scheme = self._schemes[0]
+        url = urljoin(f"{scheme}://{self._server}/v2/{self._path}/", place)
+        # The credentials are for this registry, and not for a server that it names.
+        secret = self._authorization if urlsplit(url).netloc == self._server else ""
+        try:
+            return self._fetch(method, url, secret, headers=headers, data=data)
+        except HostError as error:
+            is_untrusted = error.findings[0].code is Code.REGISTRY_FAULT
+            if not is_untrusted or scheme == self._schemes[-1]:
+                raise
+        self._schemes = ["http"]
+        return self._send(method, place, headers, data)
+
+    def _fetch(self, method: str, url: str, secret: str, **options: object) -> requests.Response:
+        def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            """As `auth`, it also keeps requests from taking other credentials out of .netrc."""
+            request.headers.update({"Authorization": secret} if secret else {})
+            return request
+
+        verify = self._verify or os.environ.get("IMGBUILD_CA_BUNDLE") or None
+        try:
+            return self._http.request(
+                method,
+                url,
+                auth=authorize,
+                timeout=_TIMEOUTS,
+                verify=verify,
+                **options,  # type: ignore[arg-type]
+            )
+        except requests.exceptions.SSLError as error:
+            raise registry_fault(self.host, f"certificate or TLS: {_cause(error)}") from None
+        except requests.RequestException as error:
+            raise registry_fault(self.host, f"unreachable: {_cause(error)}") from None
+
+    def _checked(self, response: requests.Response) -> requests.Response:
+        if not response.ok:
+            said = " ".join(response.text.split())
+            raise registry_fault(self.host, f"{response.status_code} {response.reason}: {said}")
+        return response
+
+    def _log_in(self, challenge: str, *, writes: bool) -> None:
+        account = self._account()
+        pair = f"{account.get('username', '')}:{account.get('password', '')}".encode()
+        basic = f"Basic {base64.b64encode(pair).decode()}" if account.get("password") else ""
+        if not challenge.lower().startswith("bearer"):
+            self._authorization = basic
+            return
+        asked = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+        realm = asked.get("realm", "")
+        if not realm.startswith("https://") and not is_insecure(self.host):
+            raise registry_fault(self.host, "it asks for credentials with no certificate")
+        scope = f"repository:{self._path}:{'pull,push' if writes else 'pull'}"
+        wanted = {"service": asked.get("service", ""), "scope": scope}
+        if refresh := account.get("identitytoken"):
+            grant = {
+                "grant_type": "refresh_token",
+                "refresh_token": refresh,
+                "client_id": "imgbuild",
+            }
+            response = self._fetch("POST", realm, "", data=wanted | grant)
+        else:
+            response = self._fetch("GET", realm, basic, params=wanted)
+        try:
+            granted = self._checked(response).json()
+            self._authorization = f"Bearer {granted.get('token') or granted['access_token']}"
+        except (ValueError, KeyError, AttributeError):
+            raise registry_fault(self.host, "its token server gave no token") from None
+
+    def _account(self) -> dict[str, str]:
+        """From Docker's config.json, or from the helper that it names."""
+        try:
+            account = load_config().resolve_authconfig(self.host) or {}
+        except (DockerException, ValueError, StoreError):
+            raise unreadable_credentials(self.host) from None
+        return {key.lower(): value for key, value in account.items() if value}
+
+
+def unreadable_credentials(host: str) -> HostError:
+    """The helper's own words are left out, because they can hold the secret."""
+    return HostError(
+        Finding(
+            code=Code.REGISTRY_DENIED,
+            message=f"Docker's credentials for {host} cannot be read",
+            fix=f"check the helper that its config.json names, and run `docker login {host}`",
+        )
+    )
+
+
+def _cause(error: BaseException) -> str:
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return str(error) or type(error).__name__

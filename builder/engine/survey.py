@@ -1,0 +1,79 @@
+"""What an engine says of itself, asked with little patience: it may not be there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import docker
+import requests
+from docker.context import ContextAPI
+from docker.errors import DockerException
+
+_TIME_LIMIT = 15
+_TIME_LIMIT_OF_PULL = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    address: str
+    #: The name of the host that it runs on.
+    name: str
+    version: str
+    #: As in "Ubuntu 24.04.1 LTS" or "Docker Desktop".
+    system: str
+    kernel: str
+    #: Of its containers, as in linux/x86_64.
+    platform: str
+    is_rootless: bool = False
+    #: The names of its images, the smallest first.
+    images: tuple[str, ...] = ()
+
+
+class RefusalError(Exception):
+    """The engine did not answer, or said no."""
+
+
+@contextmanager
+def _connected(time_limit: int) -> Iterator[docker.APIClient]:
+    try:
+        with closing(docker.from_env(timeout=time_limit)) as client:
+            yield client.api
+    except (DockerException, requests.RequestException, OSError, ValueError, ImportError) as error:
+        raise RefusalError(str(getattr(error, "explanation", None) or error)) from error
+
+
+def engine_address() -> str:
+    """DOCKER_HOST, or else that of the current context. Empty if that cannot be read."""
+    if address := os.environ.get("DOCKER_HOST"):
+        return address
+    try:
+        context = ContextAPI.get_context(os.environ.get("DOCKER_CONTEXT"))
+    except (DockerException, OSError, ValueError):
+        return ""
+    return str(context.Host or "").removeprefix("http+") if context else ""
+
+
+def survey_engine() -> Survey:
+    with _connected(_TIME_LIMIT) as api:
+        info: dict[str, Any] = api.info()
+        images = sorted(api.images(), key=lambda image: image.get("Size") or 0)
+    names = (name for image in images for name in (image.get("RepoTags") or [])[:1])
+    return Survey(
+        address=engine_address(),
+        name=info.get("Name", ""),
+        version=info.get("ServerVersion", ""),
+        system=info.get("OperatingSystem", ""),
+        kernel=info.get("KernelVersion", ""),
+        platform=f"{info.get('OSType')}/{info.get('Architecture')}",
+        is_rootless="name=rootless" in (info.get("SecurityOptions") or ()),
+        images=tuple(name for name in names if "<none>" not in name),
+    )
+
+
+def pull_image(name: str) -> None:
+    with _connected(_TIME_LIMIT_OF_PULL) as api:
+        for item in api.pull(name, stream=True, decode=True):
+            if failure := item.get("errorDetail", {}).get("message") or item.get("error"):
+                raise RefusalError(failure)

@@ -1,0 +1,50 @@
+import pytest
+
+from builder.engine.buildlog import MAX_EXCERPT, BuildLog
+
+
+def explain(lines):
+    log = BuildLog()
+    for line in lines:
+        log.feed(line)
+    return log.explain()
+
+
+def failing_step(*output):
+    return [
+        "#7 [probes 2/2] RUN true",
+        "#8 [build 3/4] RUN --mount=type=bind,source=tools,target=/tools /tools/make-it",
+        "#7 0.1 error: this step is not the one that failed",
+        *(f"#8 1.5 {line}" for line in output),
+        "#8 ERROR: process did not complete successfully: exit code: 2",
+        "#7 CANCELED",
+        "ERROR: failed to solve",
+    ]
+
+
+def test_the_error_is_found_among_thousands_of_lines():
+    noise = [f"gcc -Wfatal-errors -c check_error{n}.c" for n in range(2500)]
+    finding = explain(failing_step(*noise, "a.c:1:2: error: expected ';'", *noise))
+    assert finding.message == "the build failed at [build 3/4] RUN make-it"
+    assert finding.excerpt == ("a.c:1:2: error: expected ';'",)
+
+
+def test_with_no_telling_line_the_last_ones_are_shown():
+    excerpt = explain(failing_step(*map(str, range(100)))).excerpt
+    assert (len(excerpt), excerpt[-1]) == (MAX_EXCERPT, "99")
+
+
+@pytest.mark.parametrize(
+    ("lines", "code", "fix"),
+    [
+        (failing_step("#error -- unsupported GNU version!"), "compiler-too-new", "os:"),
+        (failing_step("cp: No space left on device"), "host-fault", "disk"),
+        (failing_step("Temporary failure resolving 'x'"), "build-failed", "--network host"),
+        (failing_step("server certificate verification failed"), "build-failed", "--ca-bundle"),
+        (["ERROR: failed to resolve source metadata for x: not found"], "base-image-gone", "base:"),
+    ],
+)
+def test_a_known_cause_gets_its_fix(lines, code, fix):
+    finding = explain(lines)
+    assert finding.code.value == code
+    assert fix in finding.fix
