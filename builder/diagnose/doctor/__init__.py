@@ -1,0 +1,1 @@
+"""Can this host run GPU containers? `examination.examine` is the way in."""

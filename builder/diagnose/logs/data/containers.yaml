@@ -1,0 +1,90 @@
+# Errors of Docker, the NVIDIA runtime, registries and apt.
+# docs/explain.md describes the keys.
+schema: 1
+x-in-container: &in-container
+  - '\bdocker\b'
+  - '\bpodman\b'
+  - '\bcontainer\b'
+  - '\bkubernetes\b'
+  - '\bsingularity\b'
+errors:
+  - match:
+      - 'could not select device driver'
+      - 'unknown (?:or invalid )?runtime (?:name:|specified) "?nvidia'
+      - 'unresolvable CDI devices \S{0,20}nvidia'
+      - 'failed to discover GPU vendor from CDI'
+      - 'nvidia-container-(?:runtime|runtime-hook|toolkit|cli)\W{0,4}(?:executable file not found|no such file or directory|not found)'
+      - 'no runtime for \W{1,3}nvidia\W{1,3} is configured'
+      - 'RuntimeHandler \W{1,3}nvidia\W{1,3} not supported'
+    code: no-nvidia-runtime
+    message: the container engine has no way to hand a GPU to a container
+    fix: install nvidia-container-toolkit, run `sudo nvidia-ctk runtime configure --runtime=docker`, and restart Docker
+  - match: 'NVIDIA Driver was not detected'
+    code: no-nvidia-runtime
+    certainty: likely
+    message: the container was started without the GPU
+    fix: run it with `--gpus all`; `imgbuild doctor` checks the rest
+  - match:
+      - 'nvidia-container-cli(?:\.real)?: initialization error: (?:load library failed|driver error|driver rpc error|nvml error: driver not loaded|WSL environment detected but no adapters)'
+    code: no-nvidia-runtime
+    message: the NVIDIA runtime cannot reach a driver on the engine's host
+    fix: install the driver there. Docker from snap, and Docker Desktop on Linux, cannot see it; `imgbuild doctor` tells which
+  - match:
+      - 'libcuda\.so(?:\.1)?: cannot open shared object'
+      - 'libnvidia-ml\.so(?:\.1)?: cannot open shared object'
+      - 'Found no NVIDIA driver on your system'
+      - 'unable to find libcuda\.so'
+    with: *in-container
+    code: no-nvidia-runtime
+    certainty: likely
+    message: the container has no driver, which only the NVIDIA runtime can bring in
+    fix: run it with `--gpus all`, which `docker build` cannot do; `imgbuild doctor` checks the rest
+  - match:
+      - 'libcuda\.so(?:\.1)?: cannot open shared object'
+      - 'Could not (?:load dynamic library|find) \Wnvcuda\.dll'
+    unless: *in-container
+    code: missing-library
+    certainty: likely
+    message: the driver's own library is missing; no CUDA toolkit brings it
+    fix: install the NVIDIA driver; in a container, run with `--gpus all`
+  - match: 'Runtimes: (?![^\n]{0,120}nvidia)(?:io\.containerd\.\S{1,30} ){0,3}runc'
+    unless: ['could not select device driver', 'unknown (?:or invalid )?runtime']
+    message: Docker lists no runtime named nvidia, which is not a fault
+    fix: none; `--gpus all` needs no such runtime
+  - match:
+      - 'manifest for (?P<image>\S{0,60}cuda\w{0,4}:[\w.-]{1,80}) not found'
+      - '(?P<image>nvidia/cuda\w{0,4}:[\w.-]{1,80}?)"?: (?:not found|manifest unknown|no such manifest)'
+      - '(?P<image>nvidia/cuda\w{0,4}:[\w.-]{1,80})\W[^\n]{0,200}?(?:manifest unknown|MANIFEST_UNKNOWN)'
+      - 'no such manifest: \S{0,20}(?P<image>nvidia/cuda\w{0,4}:[\w.-]{1,80})'
+    code: base-image-gone
+    message: the registry has no {image}; NVIDIA deletes old tags, and has none without a patch number
+    fix: use a tag that is still published, or let imgbuild assemble that CUDA with `base:` set to conda-forge
+  - match:
+      - 'ERROR \[[\w/ ]{0,30}internal\] load metadata for \S{0,30}nvidia/cuda'
+      - 'manifest unknown'
+      - 'failed to resolve source metadata for \S{1,200} \S{0,200} ?not found'
+    with: ['\bnvidia/', 'cuda\d{1,2}\.\d']
+    unless: ['dial tcp', 'x509:', 'failed to (?:authorize|do request)', 'error getting credentials', 'toomanyrequests']
+    code: base-image-gone
+    certainty: likely
+    message: the registry does not have the base image
+    fix: use a tag that is still published
+
+  # apt.
+  - match:
+      - 'NO_PUBKEY (?:A4B469963BF863CC|F60F4B3D7FA2AF80)'
+      - 'GPG error: \S{0,40}nvidia\.\S{1,120}'
+      - 'repository \W\S{0,40}nvidia\.[^\n]{1,140} is (?:not|no longer) signed'
+    code: apt-key
+    message: apt has no valid key for NVIDIA's repository; the CUDA one was replaced in April 2022
+    fix: pull the base again, or install NVIDIA's cuda-keyring package (key 3bf863cc) before `apt-get update`
+  - match: 'Conflicting values set for option Signed-By regarding source \S{0,40}nvidia'
+    code: apt-key
+    message: apt lists NVIDIA's repository twice, with the old key and with the new
+    fix: remove cuda.list and nvidia-ml.list from /etc/apt/sources.list.d before installing cuda-keyring
+  - match: '(?:NO_PUBKEY|EXPKEYSIG|BADSIG) (?P<key>[0-9A-F]{16})'
+    with: ['cuda', 'nvidia']
+    code: apt-key
+    certainty: likely
+    message: apt has no valid key {key} for one of its repositories
+    fix: fetch that repository's current key before `apt-get update`, or remove the repository

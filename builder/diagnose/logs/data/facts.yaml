@@ -1,0 +1,106 @@
+# What a text reveals of the stack, whichever framework ran. docs/explain.md describes the keys.
+schema: 1
+facts:
+  # nvidia-smi. Its CUDA is the newest that the driver runs, and need not be installed.
+  - match:
+      - 'NVIDIA-SMI \S{1,12} Driver Version: {driver}'
+      - 'Driver Version ?: {driver}[\s*-]{1,120}CUDA Version ?: {driver_cuda}'
+      - 'KMD Version ?: {driver} CUDA UMD Version ?: {driver_cuda}'
+      - 'CUDA Version: {driver_cuda} \|'
+      - '\| \d{1,2} (?P<gpu>[a-z][\w .()-]{2,34}?) (?:On|Off|WDDM|TCC)\b'
+      - 'GPU \d{1,2}: {gpu}'
+      - 'Product Name ?: {gpu}'
+      - '\[\d{1,2}\] : {gpu}'
+      - 'compute_cap\s[^\n]{0,80}?(?P<arch>\b\d{1,2}\.\d\b)(?!\.)'
+  # The kernel module, deviceQuery, and the libraries that frameworks share.
+  - match:
+      - 'Kernel Module (?:for \w{1,10} )?{driver}'
+      - 'kernel reported version is: {driver}'
+      - 'Nvidia driver version: {driver}'
+      - 'CUDA Driver Version / Runtime Version {driver_cuda} / {cuda}'
+      - 'CUDA Capability Major/Minor version number: {arch}'
+      - 'Device \d{1,2}: "?{gpu}'
+      - '\bname: (?=NVIDIA|GeForce|Tesla|Quadro|TITAN|GRID|RTX|[AH]100){gpu}'
+      - 'compute ?capability:? (?P<arch>\d{1,2}\.\d)(?= ?(?:$|\n|\\n|"|,|\)|coreClock|\d{4}-|[IWEF]\d{4}))'
+      - 'opened (?:dynamic|CUDA) library (?:lib)?cudart(?:\.so\.|64_){soname}'
+      - 'opened (?:dynamic|CUDA) library (?:lib)?cublas(?:\.so\.|64_){soname}'
+      - 'opened (?:dynamic|CUDA) library (?:lib)?cudnn(?:\.so\.|64_){cudnn}'
+      - 'Loaded cuDNN version {cudnn}'
+      - 'Loaded runtime CuDNN library: {cudnn}'
+  # imgbuild's smoke test.
+  - match:
+      - 'PASS device {gpu}'
+      - 'INFO card \d{1,2} {arch}'
+      - 'INFO driver {driver}'
+
+  # nvcc, CMake, and the toolkit's own files.
+  - trust: installed
+    match:
+      - 'Cuda compilation tools, release {nvcc}'
+      - 'CUDA compiler identification is NVIDIA {nvcc}'
+      - 'Found CUDA(?:Toolkit)?: [^\n]{0,160}?version "{nvcc}'
+      - 'CUDA detected: {nvcc}'
+      - 'detected CUDA version \({nvcc}'
+      - 'CUDA runtime version: {nvcc}'
+      - 'Found cuDNN: (?:ver\. |v){cudnn}'
+      - 'CUDNN_MAJOR (?P<cudnn>\d{1,2} #define CUDNN_MINOR \d{1,2}(?: #define CUDNN_PATCHLEVEL \d{1,2})?)'
+  # conda, pip, dpkg, and the names and banners of images.
+  - trust: installed
+    match:
+      - '\bcudatoolkit(?: |==?|-)(?P<cuda>\d{1,2}\.\d)'
+      - '\bcuda-(?:version|cudart|runtime)(?: |==?|-)(?P<cuda>\d{1,2}\.\d)'
+      - '\bnvidia[-_]cuda[-_]runtime(?:[-_]cu\d\d)?(?: |==|-)(?P<cuda>\d{2}\.\d)'
+      - '(?<![\w-])cudnn(?:\s\s{1,60}|==?)(?P<cudnn>\d\.\d{1,2}\.\d{1,2})'
+      - '\bnvidia[-_]cudnn[-_]cu\d\d(?: |==|-){cudnn}'
+      - '\blibcudnn\d(?:-cuda-\d\d)?(?: |=|_)(?P<cudnn>\d\.\d{1,2}\.\d{1,2})'
+      - 'nvidia/cuda(?:gl)?:(?P<cuda>\d{1,2}\.\d)'
+      - 'nvidia/cuda(?:gl)?:[\d.]{3,8}-cudnn(?P<cudnn>\d)'
+      - '\bCUDA Version (?P<cuda>\d{1,2}\.\d)\.\d'
+
+  # What people write in an issue.
+  - trust: said
+    match:
+      - 'CUDA ?/ ?cuDNN version\W{1,12}(?:cuda\W{0,3})?v?(?P<cuda>\d{1,2}(?:\.\d)?)\b'
+      - 'CUDA ?/ ?cuDNN version\W{1,12}v?\d[\d.]{0,10} ?(?:[/,&]|and) ?v?{cudnn}'
+      - '\bcuda(?:[ _-]?toolkit)?(?: version)?(?: is| \(if applicable\))?[ :=*`(]{0,6}v?(?P<cuda>\d{1,2}\.\d(?!\d)|(?<!:)(?:1\d|[89])\b(?!\.\d|:))(?![\d.]{0,6}\+?\s?(?:or |and )(?:later|newer|above|higher))'
+      - '\bcudnn(?<!/cudnn)(?: version)?(?: is)?[ :=*`(-]{0,6}v?(?P<cudnn>\d(?:\.\d{1,2}){0,2}|\d{4,5})\b(?![.\d]{0,6}-(?:v\d|linux|windows))'
+      - '\bdriver(?: version)?(?: is)?[ :=*`(-]{1,6}v?(?P<driver>[3-7]\d\d(?:\.\d{1,3}){0,2})\b'
+      - '\bcompute[ _]capability(?: is| of)?[ :=]{1,3}(?P<arch>\d{1,2}\.\d)\b(?! or| and|\+)'
+      - '\b(?P<gpu>RTX[ _-]?(?:PRO |A)?\d{3,4}(?: ?Ti| Super| Ada)?)(?!\d)'
+      - '\dx(?P<gpu>[RG]TX ?\d{3,4})(?!\d)'
+      - '\b(?P<gpu>GT ?\d{3,4}M?)\b'
+      - '\b(?P<gpu>MX[ -]?[1-5]\d0)\b'
+      - '\b(?P<gpu>GTX[ _-]?\d{3,4}M?(?: ?Ti)?)(?!\d)'
+      - '\b(?P<gpu>(?:GTX )?TITAN ?(?:Xp|X \(Pascal\)|X|V|RTX|Black|Z))\b'
+      - '\b(?P<gpu>GeForce \d{3,4}(?:MX?| ?Ti)?)\b'
+      - '\b(?P<gpu>Quadro (?:RTX |G?[KMPTV])\d{3,4}M?)\b'
+      - '\b(?P<gpu>Tesla [A-Z]\d{1,3}[a-z]{0,2})\b'
+      - '\b(?P<gpu>Jetson (?:AGX )?\w{3,6}(?: NX| Nano)?)\b'
+      - '\b(?P<gpu>[1-5]0[5-9]0 ?Ti)\b'
+      - '\bNVIDIA[ -](?P<gpu>(?:G?[ABHLT]|RTX A)\d{1,4}[GS]?|[1-5]0[5-9]0)\b'
+      - '\bGPUs?(?: model)?(?: and memory)?(?: is)?[ :=*`]{1,8}(?:\d ?x ?)?(?P<gpu>[1-5]0[5-9]0|G?[ABHKLPTV]\d{1,4}[GS]?)\b'
+      - '(?<![\w-])(?P<gpu>[AHV]100)\b'
+      - '(?<![\w-])(?P<gpu>[HB]200)\b'
+      - '(?<![\w-])(?P<gpu>A[456]000)\b'
+      - '(?<![\w-])(?P<gpu>K80)\b'
+      - '\b(?P<gpu>[345]0[6-9]0)(?:(?<=\sa\s....)|(?<=\s(?:my|on)\s....))\b(?! ?(?:[x×%]|[a-z]{3,12}s\b))'
+
+  # Paths, and the names of libraries that the program looked for.
+  - trust: hinted
+    match:
+      - '/cuda-(?P<nvcc>\d{1,2}\.\d)/bin/nvcc'
+      - '/cuda-(?P<cuda>\d{1,2}\.\d)/'
+      - 'Toolkit[\\/]{1,2}CUDA[\\/]{1,2}v(?P<cuda>\d{1,2}\.\d)'
+      - 'libcudart\.so\.{soname}'
+      - 'libcublas\.so\.{soname}'
+      - 'cudart64_{soname}\.dll'
+
+# Lines that show the work going on.
+progress:
+  - 'loss[''"]?\s?[:=]\s{0,4}\d{1,9}\.\d'
+  - 'Result = PASS'
+  - 'Test PASSED'
+  - 'INFO result passed'
+
+floors:
+  - {arch: sm_60, cuda: 8.0, cudnn: 5, source: "BVLC/caffe #4405 and tensorflow/tensorflow #3925"}

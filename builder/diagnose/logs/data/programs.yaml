@@ -1,0 +1,207 @@
+# Errors of CUDA, cuDNN and the driver. Of two with one code, the more certain holds, then the earlier.
+# docs/explain.md describes the keys.
+schema: 1
+x-gpu-works: &gpu-works
+  - 'Created (?:\w{1,12} )?device \(?/(?:job:\S{1,60})?device:GPU'
+  - 'Loaded cuDNN version'
+errors:
+  # GPU code.
+  - match:
+      - 'no kernel image is available'
+      - 'cudaErrorNoKernelImageForDevice'
+      - 'CUDA_ERROR_NO_BINARY_FOR_GPU'
+      - 'invalid device function'
+      - 'cudaErrorInvalidDeviceFunction'
+      - 'CUDA (?:runtime )?(?:error|failure)[ :#(]{1,4}209\b'
+      - 'implicit initialization on GPU:\d failed\. Status: device kernel image is invalid'
+    code: no-kernel-image
+    message: the program holds no code for this card
+    fix: build it for this card's arch, or use a release that has it
+    explained_by: [no-kernel-image, arch-dropped]
+  - match:
+      - 'CUDNN_STATUS_ARCH_MISMATCH'
+      - 'CUBLAS_STATUS_ARCH_MISMATCH'
+      - 'cuDNN version \d{4,5} is not compatible with devices with SM <'
+    code: arch-dropped
+    certainty: likely
+    message: cuDNN or cuBLAS needs a newer card than this one
+    fix: use an older cuDNN and CUDA, or build without cuDNN
+    explained_by: [arch-dropped, cudnn-too-old, toolkit-too-old]
+  - match:
+      - 'only supports (?:Ampere|Turing) GPUs or newer'
+      - 'too old to be supported by the triton GPU compiler'
+      - 'GPU is too old'
+      - 'Ignoring visible gpu device'
+    code: arch-dropped
+    certainty: likely
+    message: a part of the stack needs a newer card than this one
+    fix: use an older release of it, or turn that part off
+    unless: 'minimum required count is'
+    survivable: true
+  - match: 'is supported through the NVIDIA (?P<branch>\d{3})\.xx Legacy drivers'
+    code: arch-dropped
+    message: this driver has dropped the card
+    fix: install driver {branch}
+  - match:
+      - 'Detected [\w -]{1,50} GPU, which is not (?:yet )?supported (?:in this version of the|by this) container'
+    code: toolkit-too-old
+    certainty: likely
+    message: this image does not know the card
+    fix: use a newer image
+    survivable: true
+  - match:
+      - 'CUDA_ERROR_INVALID_PTX'
+      - 'PTX JIT compilation failed'
+    code: ptx-jit
+    certainty: likely
+    message: the program has only PTX for this card, and the driver cannot compile it
+    fix: use a build with machine code for this card
+    explained_by: [ptx-jit, no-kernel-image, toolkit-too-old]
+
+  # cuDNN.
+  - match:
+      - 'Loaded runtime CuDNN library: (?P<found>\d[\d.]{0,8}\d).{0,40}? but source was compiled with:? (?P<wanted>\d[\d.]{0,8}\d)'
+      - 'Found cuDNN version (?P<found>\d{4,5}), but \w{1,12} was built against version (?P<wanted>\d{4,5})'
+    code: cudnn-mismatch
+    message: cuDNN {found} was loaded, and the program was built for {wanted}
+    fix: install cuDNN {wanted}, and remove any copy that hides it in a conda environment or on LD_LIBRARY_PATH
+  - match:
+      - 'Loaded runtime CuDNN library'
+      - 'cuDNN version (?:mismatch|incompatibility)'
+      - 'Outdated cuDNN installation found'
+      - 'CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH'
+      - 'libcudnn\w{0,30}\.so[.\d]{0,10}: undefined symbol'
+      - 'version \W?libcudnn\w{0,30}\.so\.\d{1,2}\W? not (?:defined|found)'
+      - 'undefined symbol: cudnn'
+      - 'Could not locate cudnn\w{0,40} in \w{0,20}cudnn'
+      - 'cuDNN lib mismatch'
+    code: cudnn-mismatch
+    message: the cuDNN that was loaded is not the one that the program was built for
+    fix: install that one, and remove any copy that hides it in a conda environment or on LD_LIBRARY_PATH
+  - match:
+      - 'CUDNN_[A-Z_]{4,70}\W{1,3}(?:was not declared|undeclared|is undefined)'
+      - 'cudnn[A-Z]\w{3,70}\W{1,3}(?:was not declared|has not been declared|does not name a type|undeclared|is undefined|identifier not found)'
+      - 'too (?:few|many) arguments (?:to|in) function \W{0,2}(?:cudnnStatus_t )?cudnn'
+      - 'undefined reference to \W{0,2}cudnn[A-Z]'
+      - 'cudnn\.hpp\(\d{1,4}\): error: (?:argument of type|too few arguments)'
+    code: cudnn-mismatch
+    message: the source is written for another major version of cuDNN
+    fix: build against the cuDNN that it names, or with a patch for this one, or without cuDNN
+
+  # The driver.
+  - match:
+      - 'unsatisfied condition: cuda ?>= ?(?P<wanted>\d{1,2}\.\d)'
+    code: driver-too-old
+    message: the image needs a driver for CUDA {wanted}, and this host's is older
+    fix: update the host's driver, or use an image of the CUDA that nvidia-smi shows
+  - match:
+      - 'forward compatibility was attempted on non supported HW'
+      - 'CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE'
+      - 'cudaErrorCompatNotSupportedOnDevice'
+    code: driver-too-old
+    message: the image's CUDA is newer than the driver, and its stand-in driver serves only data-centre cards
+    fix: update the host's driver, or use an image of the CUDA that nvidia-smi shows; if the driver was just updated, reboot
+  - match:
+      - 'CUDA driver version is insufficient'
+      - 'cudaErrorInsufficientDriver'
+      - '\bcuda\w{0,30}(?:\(\))? (?:runtime |failed with )?(?:error|failure|returned)[ :#(]{1,4}35\b'
+      - 'NVIDIA driver on your system is too old'
+      - 'unsatisfied condition: (?:driver|brand) ?[>=]'
+      - 'PTX was compiled with an unsupported toolchain'
+      - 'CUDA_ERROR_UNSUPPORTED_PTX_VERSION'
+      - 'cudaErrorUnsupportedPtxVersion'
+      - 'API call is not supported in the installed CUDA driver'
+      - 'built for NVIDIA Driver Release [\d.]{3,10} or later, but'
+    code: driver-too-old
+    message: the driver is older than the CUDA that the program uses
+    fix: update the driver, or use a build for the CUDA that nvidia-smi shows
+    explained_by: driver-too-old
+    unless: ['NVIDIA Driver was not detected', 'Driver/library version mismatch']
+  - match:
+      - 'Driver/library version mismatch'
+      - 'kernel version [\d.]{3,12} does not match DSO version'
+      - 'API mismatch: the client has the version'
+      - 'unsupported display driver / cuda driver combination'
+      - 'CUDA_ERROR_SYSTEM_DRIVER_MISMATCH'
+      - 'cudaErrorSystemDriverMismatch'
+    code: driver-library-mismatch
+    message: the driver's kernel module and its libraries are of different versions
+    fix: reboot; if it stays, reinstall the driver from one source, and remove any libcuda from the image
+
+  # Libraries. TensorRT and CUPTI are left out: frameworks look for them, and run without.
+  - match:
+      - '(?P<library>lib(?:cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl|npp|nvtoolsext)[\w-]{0,30}\.so[.\d]{0,12})\W{0,2}(?:cannot open shared object|=> not found|is not found|not found)'
+      - 'Could ?n\W?o?t (?:load|open|dlopen|find|locate) (?:dynamic |CUDA )?(?:library )?\W?(?P<library>(?:lib)?(?:cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|zlibwapi)[\w-]{0,30}\.(?:so(?:\.\d{1,3}){0,3}|dll))'
+      - '(?P<library>(?:cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc)\w{0,24}64_[\d_]{1,6}\.dll)\W{1,3}(?:was not found|is not found|not found|is missing|or one of its dep)'
+      - 'Unable to load any of \W(?P<library>libcudnn\w{0,30}\.so[.\d]{0,12})'
+      - 'Library not loaded: @rpath/(?P<library>libcu\w{2,10}[.\d]{0,8}dylib)'
+    unless: *gpu-works
+    code: missing-library
+    message: the program needs {library}, and the loader does not find it
+    fix: install the CUDA or cuDNN of the number in that name, and put its folder on LD_LIBRARY_PATH (on Windows, PATH)
+    explained_by: missing-library
+  - match:
+      - '(?:loading shared libraries|ImportError|OSError): (?P<library>lib(?:cu(?:dart|blas|dnn|fft|rand|solver|sparse|pti|tensor|file)|nv(?:rtc|infer|jpeg|jitlink|shmem)|nccl)[\w-]{0,30}\.so[.\d]{0,12}): cannot open'
+      - '(?P<library>libcu(?:dart|blas|dnn)\w{0,4}\.so[.\d]{0,12})(?:\*\[0-9\]|, needed by \S{1,200}) not found'
+      - 'Could not load library (?P<library>(?:lib)?cu(?:dnn|blas)\w{0,40}\.(?:so(?:\.\d{1,3}){0,3}|dll))'
+      - 'fatal error(?: C1083)?: (?:Cannot open include file: \W)?(?P<library>cu(?:dnn|da|da_runtime|da_runtime_api|blas_v2)\.h)\W{1,3}No such file'
+      - 'cannot find (?P<library>-lcu(?:dnn|dart|blas|rand|da))\b'
+    code: missing-library
+    message: "{library} is missing, or needs a library that is"
+    fix: install the CUDA or cuDNN that has it, and put its folder on the search path
+    explained_by: cudnn-mismatch
+  - match:
+      - 'Cannot dlopen some GPU libraries'
+      - 'Unable to load cu(?:DNN|BLAS|SPARSE|SOLVER|FFT)\. Is it installed'
+      - 'libdevice not found at'
+      - 'Cannot load cu(?:dnn|blas) shared library'
+      - 'CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED'
+      - 'libcu(?:blas|sparse|solver)\w{0,4}\.so[.\d]{0,8}: (?:undefined )?symbol:? \w{1,80},? version lib'
+    code: missing-library
+    message: a CUDA library that the program needs is missing, or is of another CUDA
+    fix: install the CUDA and cuDNN that this release was built for, and no other on LD_LIBRARY_PATH
+    explained_by: [missing-library, cudnn-mismatch]
+
+  # The card.
+  - match:
+      - 'invalid device ordinal'
+      - 'CUDA_ERROR_INVALID_DEVICE\b'
+      - 'cudaErrorInvalidDevice\b'
+      - 'nvidia-container-cli: device error: \S{0,50} ?unknown device'
+    code: bad-device-ordinal
+    message: the program asked for a GPU number that is not there
+    fix: ask for GPU 0. Numbers count from 0, among the cards that CUDA_VISIBLE_DEVICES leaves visible
+  - match:
+      - 'CUDA(?: \w{1,10}){0,3}[ :(\d)]{1,12}out of memory'
+      - 'cudaSuccess \(2 vs\. 0\)'
+      - 'CUDA_ERROR_OUT_OF_MEMORY'
+      - 'cudaErrorMemoryAllocation'
+      - 'cudaMalloc\w{0,10}\b[^\n]{0,60}out of memory'
+      - 'CUDA\w{0,12} (?:error|failure|failed)[^\n]{0,40}out of memory'
+      - 'RESOURCE[_ ]EXHAUSTED: [^\n]{0,40}(?:Out of memory|OOM|Failed to allocate)(?![^\n]{0,200}device:CPU)'
+      - 'OutOfMemoryError: (?:Out of memory allocating|Allocation on device)'
+      - 'GPUassert: out of memory'
+    code: out-of-memory
+    message: the card ran out of memory, which says nothing against the stack
+    fix: use a smaller batch, and stop other programs on the card; nvidia-smi lists them
+    survivable: true
+  - match:
+      - 'CUBLAS_STATUS_ALLOC_FAILED'
+      - 'CUDNN_STATUS_ALLOC_FAILED'
+    code: out-of-memory
+    certainty: likely
+    message: cuBLAS or cuDNN found no free memory on the card
+    fix: use a smaller batch, stop other programs on the card, and let the framework take memory only as it needs it
+  - match:
+      - 'NVIDIA-SMI has failed because it couldn\W{1,3}t communicate'
+      - 'no CUDA-capable device is detected'
+      - 'CUDA_ERROR_NO_DEVICE'
+      - 'No CUDA GPUs are available'
+      - 'Found no NVIDIA driver on your system'
+      - 'Failed to initialize NVML: Unknown Error'
+    code: no-gpu
+    certainty: likely
+    message: CUDA sees no card
+    fix: run `imgbuild doctor`, and check that CUDA_VISIBLE_DEVICES does not hide the card
+    explained_by: [driver-library-mismatch, no-nvidia-runtime, driver-too-old]
+    survivable: true

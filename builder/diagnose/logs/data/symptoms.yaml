@@ -1,0 +1,71 @@
+# Symptoms with several causes. The rules tell which, where the stack is known.
+# docs/explain.md describes the keys.
+schema: 1
+x-too-old: &too-old [toolkit-too-old, cudnn-too-old]
+x-stalls: &stalls [toolkit-too-old, cudnn-too-old, ptx-jit]
+errors:
+  - match:
+      - 'CUBLAS_STATUS_EXECUTION_FAILED'
+      - 'cublas runtime error : the GPU program failed to execute'
+    code: toolkit-too-old
+    certainty: likely
+    from_arch: sm_70
+    message: cuBLAS could not run its kernel, as happens when CUDA is older than the card
+    fix: use a build for a CUDA that knows this card
+    explained_by: [*too-old, no-kernel-image, arch-dropped, out-of-memory]
+  - match:
+      - 'CUDNN_STATUS_(?:EXECUTION_FAILED|MAPPING_ERROR)'
+      - 'Blas \w{1,14} launch failed'
+      - 'cuda runtime error \(11\) : invalid argument at \S{0,100}THCGeneral'
+    unless: 'CUBLAS_STATUS_(?:NOT_INITIALIZED|ALLOC_FAILED)'
+    code: toolkit-too-old
+    certainty: possible
+    from_arch: sm_70
+    message: a library could not run its kernel, as happens when CUDA or cuDNN is older than the card
+    fix: use a build for a CUDA that knows this card
+    explained_by: [*too-old, no-kernel-image, arch-dropped, out-of-memory, cudnn-mismatch]
+  - match:
+      - 'create cudnn handle: CUDNN_STATUS_(?:INTERNAL_ERROR|NOT_INITIALIZED)'
+      - 'CUBLAS_STATUS_NOT_INITIALIZED'
+      - 'Failed to get convolution algorithm'
+      - 'Unable to find a valid cuDNN algorithm'
+    # A kernel's failed assertion spoils every later call.
+    unless: ['device-side assert', 'thread: \[\d+,\d+,\d+\] Assertion']
+    code: out-of-memory
+    certainty: possible
+    message: cuDNN or cuBLAS could not start, most often because the card's memory is already taken
+    fix: stop other programs on the card, and let the framework take memory only as it needs it
+    explained_by: [cudnn-mismatch, driver-too-old, *too-old, missing-library, arch-dropped]
+    survivable: true
+  - match: ['device kernel image is invalid', 'CUDA_ERROR_INVALID_IMAGE']
+    code: driver-too-old
+    certainty: possible
+    message: the driver cannot load the program's kernels, which are for a newer driver or another card
+    fix: update the driver; if it is current, use a build for this card
+    explained_by: [driver-too-old, no-kernel-image, arch-dropped]
+  - match: 'Possibly insufficient driver version: {driver}'
+    explained_by: driver-too-old
+  - match: ['CUDA_ERROR_INVALID_HANDLE', 'named symbol not found']
+    explained_by: [ptx-jit, no-kernel-image, toolkit-too-old]
+  - match:
+      - 'DNN library (?:initialization failed|is not found)'
+      - 'CUDNN_STATUS_BAD_PARAM'
+    code: cudnn-mismatch
+    certainty: possible
+    message: cuDNN refused the program's call, as happens when it is not the version that the program was built for
+    fix: build the program again with the cuDNN that it loads; else check the layer's shapes
+    explained_by: [cudnn-too-old, cudnn-mismatch, toolkit-too-old, arch-dropped, out-of-memory, missing-library]
+  - match: 'CUDNN_STATUS_(?:INTERNAL_ERROR|NOT_INITIALIZED)'
+    explained_by: [cudnn-too-old, cudnn-mismatch, toolkit-too-old]
+  - match: 'loss\W{1,6}nan\b'
+    explained_by: [cudnn-too-old, toolkit-too-old]
+  - match: ['cuda', 'gpu', 'cudnn', 'cublas']
+    pause: 120
+    explained_by: *stalls
+  - match:
+      - '\bhang(?:s|ing)?\b'
+      - '\bstuck\b'
+      - '\bfreez(?:es|ing)\b'
+      - '\bnever (?:returns|starts|trains)'
+      - '\bdoes ?n\Wt return'
+    explained_by: *stalls

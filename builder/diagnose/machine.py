@@ -1,0 +1,95 @@
+"""What this machine is, and the output of its tools."""
+
+import platform
+import re
+import socket
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+_TIME_LIMIT = 30
+_NVIDIA = "0x10de"
+_DISPLAY_CONTROLLER = "0x03"
+
+
+class System(Enum):
+    LINUX = "Linux"
+    WSL1 = "WSL 1"
+    WSL2 = "WSL 2"
+    WINDOWS = "Windows"
+    MACOS = "macOS"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    system: System
+    name: str = ""
+    #: Whether an NVIDIA card is on the PCI bus, with or without a driver. None if unknown.
+    has_card: bool | None = None
+    #: The version of the driver that the kernel has loaded.
+    kernel_module: str | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    #: None if the program did not end by itself.
+    status: int | None
+    text: str
+
+
+def this_machine(root: Path = Path("/")) -> Machine:
+    return Machine(
+        system=system_of(platform.system(), platform.release()),
+        name=socket.gethostname(),
+        has_card=_has_card(root / "sys/bus/pci/devices"),
+        kernel_module=_kernel_module(root / "proc/driver/nvidia/version"),
+    )
+
+
+def system_of(name: str, kernel: str) -> System:
+    """WSL 1 reports a kernel such as 4.4.0-19041-Microsoft, and WSL 2 one in lower case."""
+    if name in ("Windows", "Darwin"):
+        return System.WINDOWS if name == "Windows" else System.MACOS
+    if kernel.endswith("-Microsoft"):
+        return System.WSL1
+    return System.WSL2 if re.search("microsoft|wsl2", kernel.lower()) else System.LINUX
+
+
+def _has_card(bus: Path) -> bool | None:
+    with suppress(OSError):
+        ids = [
+            ((device / "vendor").read_text().strip(), (device / "class").read_text()[:4])
+            for device in bus.iterdir()
+        ]
+        return (_NVIDIA, _DISPLAY_CONTROLLER) in ids if ids else None
+    return None
+
+
+def _kernel_module(file: Path) -> str | None:
+    with suppress(OSError):
+        match = re.search(r"\s(\d{3}\.\d+(?:\.\d+)?)\s", file.read_text())
+        return match[1] if match else None
+    return None
+
+
+def ask(*command: str) -> Reply | None:
+    """None if the program is not installed."""
+    try:
+        result = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            timeout=_TIME_LIMIT,
+            check=False,
+        )
+    except FileNotFoundError:
+        return None
+    except subprocess.TimeoutExpired:
+        return Reply(None, f"{command[0]} gave no answer in {_TIME_LIMIT} s")
+    except OSError as error:
+        return Reply(None, str(error))
+    return Reply(result.returncode, result.stdout)

@@ -1,0 +1,142 @@
+"""The stacks that serve some cards: as pinned if that works, else as `check` suggests."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion
+from packaging.version import Version as PipVersion
+
+from builder.advice.answers import Advice, advise, describe
+from builder.advice.question import Question
+from builder.compat.arch import Archs, spell
+from builder.compat.version import Version
+from builder.diagnose.project.frameworks import Wish
+from builder.diagnose.project.model import exact
+from builder.errors import ImgbuildError
+from builder.findings import Code, Finding, Severity, answer
+from builder.matrix.cells import Cell, Target
+from builder.matrix.resolver import Resolver
+from builder.recipes.recipe import Release
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    wish: Wish
+    #: One, unless the cards need several images.
+    targets: tuple[Target, ...]
+    #: Set where the pin could not be kept.
+    change: Finding | None = None
+
+
+def choose(
+    wish: Wish,
+    cards: Archs,
+    resolver: Resolver,
+    *,
+    beside: Sequence[Wish],
+    pythons: Sequence[Version],
+) -> Choice:
+    """`beside` and `pythons` only order the versions that the wish allows."""
+    question = Question(
+        framework=wish.recipe.name,
+        recipe=wish.recipe,
+        driver=resolver.driver,
+        allow_jit=resolver.allow_jit,
+    )
+    advices = []
+    for version in _versions(wish, beside, pythons):
+        advice = advise(replace(question, version=version), cards, resolver.matrix)
+        if advice.is_as_asked:
+            return Choice(wish=wish, targets=advice.images)
+        advices.append((version, advice))
+    version, advice = advices[0]
+    if answer(advice.findings) is None:
+        # Unknown is not no: the matrix keeps such a cell, and the audit decides.
+        entry = resolver.matrix.implied_entry(wish.recipe)
+        outcome = resolver.resolve(entry, Cell(version=version, archs=cards))
+        if isinstance(outcome, Target):
+            return Choice(wish=wish, targets=(outcome,))
+    for _, advice in advices:
+        if {card for image in advice.images for card in image.stack.archs} == set(cards):
+            return Choice(wish=wish, targets=advice.images, change=_change(wish, advice, cards))
+    is_pinned = wish.typed or wish.versions
+    advice = advices[0][1] if is_pinned else advise(question, cards, resolver.matrix)
+    raise ImgbuildError(*_refusal(advice))
+
+
+def allows(versions: SpecifierSet, version: str) -> bool:
+    try:
+        return versions.contains(PipVersion(version.removesuffix(".*")), prereleases=True)
+    except InvalidVersion:
+        return not versions
+
+
+def _number(release: Release) -> str:
+    return release.wheel.version if release.wheel else release.version
+
+
+def _versions(wish: Wish, beside: Sequence[Wish], pythons: Sequence[Version]) -> list[str | None]:
+    """The ones to try, the best first."""
+    if wish.typed:
+        return [wish.typed]
+    if pin := exact(wish.versions):
+        # To pip, ==2.0 is 2.0.0. To a matrix, 2.0 is its newest patch.
+        is_short = wish.recipe.releases[0].wheel and re.fullmatch(r"\d+(\.\d+)?", pin)
+        return [".".join([*pin.split("."), "0", "0"][:3]) if is_short else pin.lower()]
+
+    def misfits(release: Release) -> tuple[bool, bool]:
+        has_others = all(
+            any(
+                layer.framework == other.recipe.name and allows(other.versions, _number(layer))
+                for layer in release.layers
+            )
+            for other in beside
+        )
+        return not has_others, not any(python in release.needs.python for python in pythons)
+
+    releases = sorted(wish.recipe.releases, key=lambda r: (not r.is_buildable, misfits(r)))
+    allowed = (_allowed_patch(release, wish.versions) for release in releases)
+    versions: list[str | None] = list(dict.fromkeys(filter(None, allowed)))
+    # A range outside the facts is judged by the version at its edge.
+    edges = sorted(each.version.removesuffix(".*") for each in wish.versions)
+    return versions or [edges[0] if edges else None]
+
+
+def _allowed_patch(release: Release, versions: SpecifierSet) -> str | None:
+    """The release's version, or an earlier patch of it where the range stops short."""
+    if allows(versions, _number(release)):
+        return release.version
+    newest = re.fullmatch(re.escape(release.version) + r"\.(\d+)", _number(release))
+    patches = (f"{release.version}.{n}" for n in reversed(range(int(newest[1]) if newest else 0)))
+    return next((patch for patch in patches if allows(versions, patch)), None)
+
+
+def _change(wish: Wish, advice: Advice, cards: Archs) -> Finding:
+    verb = {False: "cannot work", None: "is not known to work", True: "cannot be built"}
+    reasons = [each.message for each in advice.findings if each.severity is not Severity.NOTE]
+    return Finding(
+        code=Code.PIN_CHANGED,
+        severity=Severity.WARNING,
+        message=f"{wish.said} {verb[answer(advice.findings)]} on {spell(cards)}, so the matrix has "
+        + "; and ".join(map(describe, advice.images)),
+        fix="run the project's tests in the image: it is the nearest stack with the same API",
+        excerpt=tuple(reasons[:3]),
+    )
+
+
+def _refusal(advice: Advice) -> list[Finding]:
+    """Another API is the user's choice to make."""
+    commands = dict.fromkeys(
+        f"`--framework {each.release.framework} --version {each.release.version}`"
+        for each in advice.alternatives
+        if each.stack.driver == next(iter(advice.judgements.values())).stack.driver
+    )
+    again = f"; to take one, add {' or '.join(commands)}" if commands else ""
+    return [
+        replace(each, severity=Severity.ERROR, fix=each.fix + again)
+        if each.code is Code.NOTHING_FITS
+        else each
+        for each in advice.findings
+    ]

@@ -1,0 +1,1 @@
+"""The host's side of the smoke test. The container's side is templates/smoke/."""

@@ -1,0 +1,165 @@
+# Logs written for these tests. `cause` is the first finding's code, or null for none. `facts` must
+# be among those read, and `says` in the output for people.
+
+# Compilers.
+- log: |
+    | NVIDIA-SMI 455.23.05    Driver Version: 455.23.05    CUDA Version: 11.1     |
+    Cuda compilation tools, release 10.1, V10.1.243
+    nvcc fatal   : Unsupported gpu architecture 'compute_86'
+  cause: toolkit-too-old
+  facts: {nvcc: "10.1", driver_cuda: "11.1", driver: 455.23.05, arch: sm_86}
+  says: use CUDA 11.1 or later. The CUDA 11.1 in nvidia-smi is the driver's
+- {log: "nvcc fatal : Unsupported gpu architecture 'compute_120a'", cause: toolkit-too-old, says: "12.8"}
+- {log: "nvcc fatal : Unsupported gpu architecture 'compute_20'", cause: arch-dropped}
+- log: "nvcc fatal : Unsupported gpu architecture 'compute_35'"
+  flags: --gpu RTX4090
+  cause: arch-dropped
+  says: your card does not need it
+- {log: "nvcc fatal : Unsupported gpu architecture 'compute_70'", flags: --cuda 13.0, cause: arch-dropped}
+- {log: "nvcc fatal : Unsupported gpu architecture 'compute_70'", flags: --cuda 8.0, cause: toolkit-too-old}
+- {log: "nvcc fatal : Unsupported gpu architecture 'compute_61'", cause: toolkit-too-old, says: Also possible}
+- log: |
+    nvcc fatal : Unsupported gpu architecture 'compute_60'
+    nvcc fatal : Unsupported gpu architecture 'compute_52'
+  cause: arch-dropped
+- {log: "ptxas fatal : Value 'sm_89' is not defined for option 'gpu-name'", cause: toolkit-too-old}
+- {log: "ValueError: Unknown CUDA arch (8.6) or GPU not supported", cause: toolkit-too-old}
+- {log: "nvrtc: error: invalid value for --gpu-architecture (-arch)", cause: toolkit-too-old}
+- {log: "#error -- unsupported GNU version! gcc versions later than 11 are not supported!", cause: compiler-too-new, says: g++-11}
+- {log: "fatal error C1189: #error: -- unsupported Microsoft Visual Studio version!", cause: compiler-too-new}
+- log: The detected CUDA version (12.1) mismatches the version that was used to compile PyTorch (11.7).
+  cause: toolkit-mismatch
+
+# GPU code.
+- log: |
+    NVIDIA GeForce RTX 5070 Ti with CUDA capability sm_120 is not compatible with the current PyTorch installation.
+    The current PyTorch install supports CUDA capabilities sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90.
+  cause: no-kernel-image
+  facts: {gpu: NVIDIA GeForce RTX 5070 Ti, framework: pytorch}
+  says: imgbuild build pytorch --arch sm_120
+- log: |
+    NVIDIA GeForce GTX 1060 with CUDA capability sm_61 is not compatible with the current PyTorch installation.
+    The current PyTorch install supports CUDA capabilities sm_70 sm_75 sm_80 sm_86 sm_90 sm_100 sm_120.
+  cause: arch-dropped
+- {log: "CUDA error: no kernel image is available for execution", flags: --gpu K40c --framework torch, cause: arch-dropped}
+- {log: "CUDA Error: no kernel image is available for execution", flags: --gpu K80 --framework darknet, cause: no-kernel-image}
+- log: |
+    PyTorch version: 1.10.2
+    CUDA used to build PyTorch: 10.2
+    CUDA runtime version: 11.6.124
+    GPU models and configuration: GPU 0: NVIDIA RTX A5000
+  cause: no-kernel-image
+  facts: {cuda: "10.2", nvcc: "11.6", version: 1.10.2}
+- log: W0000 gpu_device.cc:2431] TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0.
+  cause: ptx-jit
+- log: " CUDA-version: 11040 (11040), cuDNN: 7.6.5, GPU count: 1\n 0 : compute_capability = 860, cudnn_half = 0, GPU: RTX A4000"
+  cause: cudnn-too-old
+- {log: "Caffe never learns on my GTX 1060 with CUDA 7.5", cause: toolkit-too-old, says: Likely}
+- {log: "tensorflow 1.15 hangs on my 3090", cause: ptx-jit, facts: {arch: sm_86}}
+- {log: "", flags: --gpu V100 --framework cuda --cuda 13, cause: arch-dropped}
+
+# One symptom, several causes.
+- {log: &cublas "failed to run cuBLAS routine: CUBLAS_STATUS_EXECUTION_FAILED", cause: toolkit-too-old, says: Likely}
+- {log: *cublas, flags: --gpu RTX3080 --cuda 10.0, cause: toolkit-too-old, says: "Cause: CUDA 10.0"}
+- {log: *cublas, flags: --gpu RTX3080 --cuda 11.8, cause: null, says: this one is not}
+- {log: *cublas, flags: --gpu GTX1080, cause: null}
+- {log: "CUDA_ERROR_OUT_OF_MEMORY\nCUBLAS_STATUS_EXECUTION_FAILED", cause: out-of-memory, only: true}
+- log: |
+    2021-01-01 23:55:00.1: I tensorflow/core/gpu_device.cc:1746] Adding visible gpu devices: 0
+    2021-01-02 00:07:00.1: I tensorflow/core/gpu_device.cc:1159] Device interconnect
+  cause: ptx-jit
+  says: 12 minutes
+- log: |
+    I0000 00:00:1750000000.10 77 gpu_device.cc:2019] Adding visible gpu devices: 0
+    I0000 00:00:1750000600.10 77 service.cc:152] XLA service initialized
+  cause: ptx-jit
+  says: 10 minutes
+
+# cuDNN, libraries and the driver.
+- {log: "Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0.", cause: cudnn-mismatch, says: install cuDNN 8.1.0}
+- {log: "conv.c:9: error: 'CUDNN_CONVOLUTION_FWD_PREFER_FASTEST' undeclared", cause: cudnn-mismatch}
+- {log: "Could not load dynamic library 'cudnn64_8.dll'; dlerror: cudnn64_8.dll not found", cause: missing-library}
+- {log: "ImportError: libcupti.so.12: cannot open shared object file", cause: missing-library}
+- {log: "ImportError: libcuda.so.1: cannot open shared object file", cause: missing-library}
+- {log: "$ docker run app\nImportError: libcuda.so.1: cannot open shared object file", cause: no-nvidia-runtime}
+- {log: "The NVIDIA driver on your system is too old (found version 11040).", cause: driver-too-old}
+- {log: "requirement error: unsatisfied condition: cuda>=12.6, please update", cause: driver-too-old}
+- {log: "Error 804: forward compatibility was attempted on non supported HW", cause: driver-too-old}
+- {log: "Error 803: system has unsupported display driver / cuda driver combination", cause: driver-library-mismatch}
+- {log: " CUDA-version: 12020 (11040), GPU count: 1", cause: driver-too-old}
+
+# Docker and apt.
+- {log: 'could not select device driver "nvidia" with capabilities: [[gpu]]', cause: no-nvidia-runtime}
+- {log: "unknown or invalid runtime name: nvidia", cause: no-nvidia-runtime}
+- {log: "failed to solve: nvidia/cuda:10.1-base: nvidia/cuda:10.1-base: not found", cause: base-image-gone}
+- {log: "the public key is not available: NO_PUBKEY A4B469963BF863CC", cause: apt-key}
+
+# The card, on a stack that fits and on one that does not.
+- {log: &oom "CUDA out of memory. Tried to allocate 2.00 GiB", flags: --gpu A100 --framework pytorch, cause: out-of-memory, only: true}
+- {log: *oom, flags: --gpu A100 --framework tensorflow --version 1.15, cause: out-of-memory, says: nvidia-tensorflow}
+- {log: "RuntimeError: CUDA error: invalid device ordinal", cause: bad-device-ordinal, only: true}
+- {log: "./darknet detector train\nCUDA Error: out of memory", cause: out-of-memory, says: subdivisions}
+
+# Healthy.
+- log: |
+    CUDA-version: 11070 (12020), cuDNN: 8.9.2, GPU count: 1
+    0 : compute_capability = 890, cudnn_half = 1, GPU: NVIDIA GeForce RTX 4090
+    Region 82 Avg IOU: -nan, Class: -nan, count: 0
+  cause: null
+  facts: {cuda: "11.7", driver_cuda: "12.2"}
+- log: |
+    | NVIDIA-SMI 535.104.05   Driver Version: 535.104.05   CUDA Version: 12.2     |
+    |   0  NVIDIA GeForce RTX 3090        Off | 00000000:01:00.0  On |       N/A |
+    Cuda compilation tools, release 10.1, V10.1.243
+    vit-pytorch               1.2.0
+    torch                     2.7.1+cu128
+  cause: null
+  facts: {version: 2.7.1+cu128, cuda: null, nvcc: "10.1"}
+- log: |
+    W tensorflow/stream_executor/dso_loader.cc:64] Could not load dynamic library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: cannot open shared object file
+    E external/local_xla/cuda_dnn.cc:9261] Unable to register cuDNN factory
+    2023-05-01 10:00:00.1: I tensorflow/core/gpu_device.cc:1613] Created device /job:localhost/replica:0/task:0/device:GPU:0 with 9000 MB memory: -> device: 0, name: NVIDIA GeForce RTX 4070, pci bus id: 0000:01:00.0, compute capability: 8.9
+    W asm_compiler.cc:231] Falling back to the CUDA driver for PTX compilation; ptxas does not support CC 8.9
+    W bfc_allocator.cc:290] Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with freed_by_count=0.
+    100/100 - 900s - loss: 0.4312
+    2023-05-01 10:15:00.1: I saver.cc:1] saved
+  cause: null
+- log: |
+    cudatoolkit               10.1.243
+    tensorflow-gpu            2.4.1
+    I tensorflow/core/gpu_device.cc:1720] pciBusID: 0000:01:00.0 name: GeForce GTX 1080 computeCapability: 6.1
+  cause: null
+- log: |
+    tensorflow-gpu==1.15.0
+    name: GeForce GTX 960M major: 5 minor: 0 memoryClockRate(GHz): 1.1
+    step 100 loss = 0.52
+  cause: null
+  says: the work goes on
+- {log: "PATH=/usr/local/cuda-10.0/bin:/usr/bin\nGPU 0: NVIDIA A100-SXM4-40GB", cause: null}
+- {log: "CUDA Version: 12.7\nRTX 4070, tensorflow 2.10", cause: null, facts: {cuda: null}}
+- {log: " Runtimes: io.containerd.runc.v2 runc\n Default Runtime: runc", cause: null}
+- {log: "RTX 3090\n1. TF 1.0: `python -c ...`\n2. TF 2.0: `python -c ...`", cause: null, facts: {version: null}}
+- {log: "model.to('cuda:10') on an RTX 3090", cause: null, facts: {cuda: null}}
+- {log: "site-packages/jax/_src/api.py\nW external/org_tensorflow/tensorflow/compiler/xla/a.cc:1] slow", cause: null, facts: {framework: jax}}
+
+# Unrelated.
+- {log: "java.lang.OutOfMemoryError: Java heap space\nfatal: out of memory", cause: null}
+- {log: "error while loading shared libraries: libcurl.so.4: cannot open shared object file", cause: null}
+- {log: "manifest for postgres:99 not found: manifest unknown", cause: null}
+- {log: "10:00:00 backup starts\n11:00:00 backup hangs\nname: p4", cause: null, facts: {arch: null}}
+- {log: "ERROR [internal] load metadata for nvidia/cuda:12.8.1-base\ndial tcp: i/o timeout", cause: null}
+- {log: "request 7f3e-a100-4b2c on 4080 nodes", cause: null, facts: {arch: null}}
+
+# What pip removed, and a program's own bug.
+- log: |
+    Found existing installation: torch 1.7.1+cu101
+      Uninstalling torch-1.7.1+cu101:
+        Successfully uninstalled torch-1.7.1+cu101
+    Successfully installed nvidia-cudnn-cu12-9.1.0.70 torch-2.5.1 triton-3.1.0
+    GPU 0: NVIDIA GeForce RTX 3090 (UUID: GPU-1234)
+  cause: null
+  facts: {version: 2.5.1}
+- log: |
+    Indexing.cu:1141: indexSelectLargeIndex: block: [9,0,0], thread: [32,0,0] Assertion `srcIndex < srcSelectDimSize` failed.
+    RuntimeError: CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`
+  cause: null

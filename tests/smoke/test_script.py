@@ -1,0 +1,94 @@
+"""The smoke test's verdict, run by hand as outside a container, with the probes stood in for."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from builder import shipped
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the smoke test is for Linux")
+
+FALLING = [f"{0.8**step:.5f}" for step in range(20)]
+
+
+@pytest.fixture
+def smoke_test(tmp_path):
+    folder = tmp_path / "smoke dir"
+    shutil.copytree(shipped.TEMPLATES / "smoke", folder)
+
+    def run(train, *arguments, programs="", **environment):
+        (folder / "target.env").write_text(
+            f"CUDA=12.8 CUDNN=none SERVES='sm_86 sm_89' PROGRAMS='{programs}'"
+        )
+        probe = """case $1 in devices) printf '0 sm_61 Old\\n1 sm_89 New one\\n' ;;
+            *) echo "on $CUDA_VISIBLE_DEVICES" ;; esac"""
+        for name, script in (("probe", probe), ("train", train)):
+            (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+            (folder / name).chmod(0o755)
+        return subprocess.run(
+            ["sh", folder / "smoke-test", *arguments],
+            env={"PATH": os.environ["PATH"]} | environment,
+            capture_output=True,
+            text=True,
+        )
+
+    return run
+
+
+def printing(losses):
+    return f"printf 'loss %s\\n' {' '.join(losses)}"
+
+
+def test_a_falling_loss_passes_on_the_cpu_with_the_probes_skipped(smoke_test):
+    result = smoke_test(printing(FALLING), "--cpu")
+    assert result.returncode == 0
+    assert "PASS train the loss fell" in result.stdout
+    assert "SKIP gemm" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("train", "said"),
+    [
+        (printing([*FALLING, "nan"]), "the loss is nan at step 21"),
+        (printing([*FALLING[:5], "-nan", *FALLING]), "the loss is -nan at step 6"),
+        (printing(["inf", *FALLING]), "the loss is inf at step 1"),
+        (printing(["0.69"] * 20), "only went from 0.69 to 0.69"),
+        (printing(["0.000"] * 20), "only went from 0 to 0"),
+        (printing(FALLING[::-1]), "only went"),
+        (printing(FALLING[:3]), "only 3 losses"),
+        ("true", "only 0 losses"),
+        (f"{printing(FALLING)}; echo crashed; exit 1", "crashed"),
+    ],
+)
+def test_training_fails_unless_the_loss_is_finite_and_falls(smoke_test, train, said):
+    result = smoke_test(train, "--cpu")
+    assert result.returncode == 1
+    (failure,) = [line for line in result.stdout.splitlines() if line.startswith("FAIL train")]
+    assert said in failure
+
+
+def test_a_hang_fails_at_the_time_limit(smoke_test):
+    result = smoke_test("sleep 600", "--cpu", "--time-limit", "2")
+    assert result.returncode == 1
+    assert "FAIL train timed out after 2 s" in result.stdout
+
+
+def test_a_missing_program_fails(smoke_test):
+    result = smoke_test(printing(FALLING), "--cpu", programs="/no/such-program")
+    assert result.returncode == 1
+    assert "FAIL programs /no/such-program is missing" in result.stdout
+
+
+def test_the_served_card_is_chosen_among_those_a_scheduler_left_visible(smoke_test):
+    train = f'[ "$CUDA_VISIBLE_DEVICES" = 5 ] && {printing(FALLING)}'
+    result = smoke_test(train, CUDA_VISIBLE_DEVICES="3,5")
+    assert result.returncode == 0
+    assert "PASS device New one (sm_89)\n" in result.stdout
+    assert "PASS gemm on 5" in result.stdout
+
+
+def test_a_card_that_is_not_served_exits_3(smoke_test):
+    assert smoke_test("true", "--device", "0").returncode == 3
