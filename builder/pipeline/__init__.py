@@ -1,0 +1,1 @@
+"""Render, build, audit, test, tag. Progress leaves as events; nothing here prints."""

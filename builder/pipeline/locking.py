@@ -1,0 +1,167 @@
+"""Finds the pins of targets: from registries, from git, and from pip in the image itself."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from builder.compat.facts import Facts
+from builder.compat.version import Version
+from builder.engine.buildx import Buildx
+from builder.engine.client import Engine
+from builder.engine.git import commit_of
+from builder.engine.network import Network
+from builder.engine.options import BuildxOptions
+from builder.engine.references import Reference
+from builder.engine.registry import Registry
+from builder.errors import Exit, HostError, ImgbuildError
+from builder.findings import Code, Finding, Severity, some
+from builder.matrix.cells import Target
+from builder.matrix.lock import Lock, Row, is_package
+from builder.matrix.locked import asked_of, row_of
+from builder.pipeline.imaging import Imager
+from builder.pipeline.jobs import Job, Result, Task
+from builder.pipeline.rendering import render
+from builder.recipes.source import LocalGit, RemoteGit
+from builder.render.builds import Build
+
+#: Prints Python's version, and then the packages that pip would otherwise choose again.
+_FREEZE = ("sh", "-ec", "python -V; python -m pip list --local --format=freeze --exclude pip")
+_FREEZE_SECONDS = 300
+
+
+def pin_images(
+    targets: Sequence[Target], kept: Lock, network: Network, is_local: Callable[[str], bool]
+) -> tuple[dict[str, str | None], list[Finding]]:
+    """A pin that is kept is looked up too, so that a base which is gone is noticed."""
+    digests: dict[str, str | None] = {}
+    findings: list[Finding] = []
+    for image in dict.fromkeys(image for target in targets for image in target.outside_images):
+        name = image.partition("@")[0] if kept.images.get(image.partition("@")[0]) else image
+        wanted = network.mirrored(f"{name}@{kept.images[name]}" if kept.images.get(name) else name)
+        try:
+            manifest = Registry(wanted).manifest(Reference.parse(wanted).version)
+        except HostError:
+            if not is_local(name):
+                raise
+            manifest = None
+        digests[name] = manifest.digest if manifest else None
+        if manifest is None:
+            findings.append(_only_here(name) if is_local(name) and name == image else _gone(image))
+    if errors := [finding for finding in findings if finding.is_error]:
+        raise ImgbuildError(*errors)
+    return digests, findings
+
+
+def _only_here(image: str) -> Finding:
+    return Finding(
+        code=Code.UNPINNED,
+        severity=Severity.WARNING,
+        message=f"{image} is in this engine and in no registry, so it has no digest to pin",
+        fix="push it, and run `imgbuild lock --upgrade`",
+    )
+
+
+def _gone(image: str) -> Finding:
+    return Finding(
+        code=Code.BASE_IMAGE_GONE,
+        message=f"the base {image} is not in its registry",
+        fix="run `imgbuild lock --upgrade` if only its digest is gone; else set `base:` to a "
+        "mirror that kept it, to conda-forge or to an image of your own",
+    )
+
+
+def row_for(target: Target, kept: Lock) -> Row:
+    if target.is_locked and (row := kept.row(asked_of(target.entry, target.asked))):
+        return row
+    source = target.release.source
+    origin = source.origin if source else None
+    if isinstance(origin, LocalGit) or (
+        isinstance(origin, RemoteGit) and source and source.moving_ref
+    ):
+        return replace(row_of(target), commit=commit_of(origin))
+    return row_of(target)
+
+
+def merged(old: Lock, new: Lock) -> Lock:
+    """What a selection leaves out keeps its pins."""
+    others = (row for row in old.rows if new.row(row.asked) is None)
+    return Lock(rows=(*others, *new.rows), images={**old.images, **new.images})
+
+
+def moved_bases(old: Lock, new: Lock, whole: Lock) -> Iterator[Finding]:
+    """A base has one pin, so it also moves under targets that were not selected."""
+    for image, digest in new.images.items():
+        others = [row.id for row in whole.rows if image in row.bases and row not in new.rows]
+        if others and old.images.get(image, digest) != digest:
+            yield Finding(
+                code=Code.STALE_LOCK,
+                severity=Severity.WARNING,
+                message=f"the new digest of {image} also holds for {some(others)}",
+                fix="build them again",
+            )
+
+
+class Freezer:
+    """Builds the images that have Python, and asks pip in each what it chose. A resolver outside
+    the image would not know its Python, nor the packages that its base already has."""
+
+    def __init__(
+        self,
+        targets: Sequence[Target],
+        facts: Facts,
+        output: Path,
+        network: Network,
+        options: BuildxOptions,
+    ) -> None:
+        self._frozen: dict[str, tuple[Version | None, tuple[str, ...]]] = {}
+        self._builds: list[Build] = []
+        self._logs = output / "logs"
+        if targets := [t for t in targets if t.stack.python or t.release.has_own_python]:
+            self._engine = Engine()
+            rendered = render(targets, facts, output)
+            buildx = Buildx(self._engine, network, options.builder)
+            self._imager = Imager(rendered, self._engine, buildx, options)
+            self._builds = rendered.builds
+
+    def tasks(self) -> list[Task]:
+        firsts = ((build.targets[0], partial(self._freeze, build)) for build in self._builds)
+        return [
+            Task(id=each.id, image=each.image, log=self._logs / f"{each.id}.lock.log", work=work)
+            for each, work in firsts
+        ]
+
+    def with_packages(self, row: Row) -> Row:
+        python, packages = self._frozen.get(row.id, (row.python, row.packages))
+        return replace(row, python=python, packages=packages)
+
+    def _freeze(self, build: Build, job: Job) -> None:
+        try:
+            image = self._imager.image(build, job)
+            run = self._engine.run(
+                image, _FREEZE, gpu=None, time_limit=_FREEZE_SECONDS, cancel=job.cancel
+            )
+        finally:
+            self._imager.release(build)
+        job.log.write(run.output)
+        python = re.search(r"^Python (\d+\.\d+\.\d+)", run.output, re.MULTILINE)
+        if run.status != 0 or python is None:
+            raise ImgbuildError(
+                Finding(
+                    code=Code.BUILD_FAILED,
+                    message=f"pip cannot list the packages of {job.id}",
+                    fix="check that the image has `python -m pip`",
+                    excerpt=tuple(run.output.splitlines()[-5:]),
+                )
+            )
+        packages = tuple(sorted(filter(is_package, run.output.splitlines())))
+        for target in build.targets:
+            version = None if target.release.has_own_python else Version.parse(python[1])
+            self._frozen[target.id] = version, packages
+
+
+def failure(results: Sequence[Result], code: Exit) -> ImgbuildError:
+    error = ImgbuildError(*(f for result in results for f in result.findings if f.is_error))
+    error.exit = code
+    return error

@@ -1,0 +1,154 @@
+"""From the engine to a registry. A tag that says "passed" is set last, and in one request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from builder.compat.arch import Archs, spell
+from builder.engine.client import Engine, Image
+from builder.engine.faults import registry_fault
+from builder.engine.registry import RemoteImage
+from builder.errors import HostError, ImgbuildError
+from builder.evidence import Evidence, Record, shortfall, tested_cards
+from builder.findings import Code, Finding
+from builder.matrix.cells import Target
+from builder.pipeline.jobs import Job
+from builder.pipeline.once import Once
+from builder.prebuilt.repository import Repository
+from builder.prebuilt.tags import candidate_tag
+from builder.render.labels import INPUTS
+
+#: Puts an image into the registry under a name.
+Upload = Callable[[str], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """What an image must have passed."""
+
+    needs_gpu: bool = False
+    #: A target for one of these must have been tested on it.
+    gpu_archs: Archs = ()
+
+    def check(self, target: Target, records: tuple[Record, ...]) -> None:
+        archs = target.stack.archs
+        if lack := shortfall(records, archs, allow_jit=target.stack.allow_jit):
+            fix = "`imgbuild build` checks it; a failed GPU test stands until one passes there"
+            raise ImgbuildError(
+                Finding(code=Code.NOT_CHECKED, message=f"the image {lack}", fix=fix)
+            )
+        tested = tested_cards(records, archs)
+        missing = sorted({*self.gpu_archs} & {arch.card for arch in archs} - tested)
+        if missing or (self.needs_gpu and not tested):
+            raise ImgbuildError(
+                Finding(
+                    code=Code.NOT_GPU_TESTED,
+                    message=f"held back: it was not tested on {spell(missing) or 'a GPU'}",
+                    fix="run `imgbuild test` on a host with such a card first",
+                )
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Publisher:
+    repository: Repository
+    gate: Gate = Gate()
+    #: Whether to stop before the tags that say "passed".
+    is_candidate: bool = False
+    _uploads: Once[RemoteImage] = field(default_factory=Once)
+
+    def push(
+        self, engine: Engine, target: Target, image: Image, job: Job, upload: Upload | None = None
+    ) -> None:
+        """Leaves the job unchanged only if the registry lacked nothing."""
+        remote = self.find(image, target.id)
+        if upload and remote and not remote.manifest.is_index:
+            # It lacks the attestations that this upload has.
+            remote = None
+        is_new = remote is None or self.share_evidence(image, remote, job)
+        self.gate.check(target, Evidence(image.id).records())
+        tag = candidate_tag(image.labels.get(INPUTS) or image.id)
+        if remote is None:
+            job.step("push")
+            send = partial(
+                self._upload, image, tag, upload or partial(_by_engine, engine, image, job)
+            )
+            remote = self._uploads.do(image.id, send)
+            self.share_evidence(image, remote, job)
+        job.cancel.pause()
+        if self.is_candidate:
+            self.repository.registry.tag(remote.manifest, tag)
+        else:
+            is_new |= self.repository.publish(remote, target.id)
+        job.is_unchanged &= not is_new
+
+    def promote(self, target: Target, inputs: str, job: Job) -> None:
+        """Publishes a candidate as it is. No layer moves, and no engine is needed."""
+        archs, repository = target.stack.archs, self.repository
+        passed = partial(
+            repository.passed, inputs=inputs, archs=archs, allow_jit=target.stack.allow_jit
+        )
+        published = passed(target.id)
+        if found := passed(candidate_tag(inputs)) or published:
+            remote, job.remote_records = found
+        else:
+            remote = self.candidate(inputs)
+            job.remote_records = repository.evidence(remote.manifest.digest, archs)
+        job.reference = repository.reference(remote)
+        if not published or published[0] != remote:
+            self.gate.check(target, job.remote_records)
+        job.is_unchanged = not repository.publish(remote, target.id)
+
+    def candidate(self, inputs: str) -> RemoteImage:
+        remote = self.repository.registry.image(candidate_tag(inputs))
+        if remote is None or remote.labels.get(INPUTS) != inputs:
+            raise HostError(
+                Finding(
+                    code=Code.IMAGE_MISSING,
+                    message=f"{self.repository.name} has no candidate from this matrix",
+                    fix="run `imgbuild build --candidate` with the same selection first",
+                )
+            )
+        return remote
+
+    def find(self, image: Image, target_id: str) -> RemoteImage | None:
+        """The same image, if the registry has it."""
+        prefix = f"{self.repository.name}@"
+        digests = [name.removeprefix(prefix) for name in image.names if name.startswith(prefix)]
+        versions = (target_id, candidate_tag(image.labels.get(INPUTS) or image.id), *digests)
+        try:
+            remotes = filter(None, map(self.repository.registry.image, versions))
+            return next((remote for remote in remotes if _is_same(remote, image)), None)
+        except HostError as error:
+            # Some registries deny that a repository exists until its first push.
+            if error.findings[0].code is not Code.REGISTRY_DENIED:
+                raise
+        return None
+
+    def share_evidence(self, image: Image, remote: RemoteImage, job: Job) -> bool:
+        """Both ways, failures too. Returns whether the registry lacked any."""
+        digest, evidence = remote.manifest.digest, Evidence(image.id)
+        job.reference = self.repository.reference(remote)
+        evidence.merge(self.repository.evidence(digest, job.archs))
+        own = [each for each in evidence.records() if not job.archs or each.speaks_of(job.archs)]
+        return self.repository.add_evidence(digest, own)
+
+    def _upload(self, image: Image, tag: str, upload: Upload) -> RemoteImage:
+        upload(f"{self.repository.name}:{tag}")
+        remote = self.repository.registry.image(tag)
+        if remote is None or not _is_same(remote, image):
+            host = self.repository.registry.session.host
+            raise registry_fault(host, f"after the push, {tag} is not the image that was checked")
+        return remote
+
+
+def _is_same(remote: RemoteImage, image: Image) -> bool:
+    return remote.layers == image.layers and remote.settings == image.settings
+
+
+def _by_engine(engine: Engine, image: Image, job: Job, name: str) -> None:
+    engine.tag(image, name)
+    try:
+        engine.push(name, job.step, job.cancel)
+    finally:
+        engine.untag(name)

@@ -1,0 +1,30 @@
+"""The first step: targets become folders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from builder.compat.facts import Facts
+from builder.matrix.cells import Target
+from builder.render.bake import BAKE_FILE, render_bake
+from builder.render.builds import Build, group_builds
+from builder.render.context import Context
+from builder.render.dockerfiles import BaseContext, render_bases
+from builder.render.output import write_contexts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rendered:
+    output: Path
+    #: The bases that must be built first, by their runtime image.
+    bases: dict[str, BaseContext]
+    builds: list[Build]
+
+
+def render(targets: Sequence[Target], facts: Facts, output: Path) -> Rendered:
+    bases = render_bases(targets, facts)
+    builds = group_builds(targets, facts)
+    contexts = [context for build in builds for context in build.contexts]
+    bake = Context(folder=".", files={BAKE_FILE: render_bake(builds, bases)})
+    write_contexts([bake, *bases.values(), *contexts], output)
+    return Rendered(output=output, bases=bases, builds=builds)

@@ -1,0 +1,165 @@
+"""Which built image fits a host, and why each other does not."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from builder.compat.arch import Arch, Archs, spell
+from builder.compat.facts import Facts
+from builder.compat.rules.driver import starts_on
+from builder.compat.stack import CudnnChoice, cudnn_agrees, parse_cudnn
+from builder.compat.version import Version
+from builder.errors import InputError
+from builder.evidence import AUDITED, Record, shortfall, tested_cards
+from builder.findings import Code, Finding, Severity
+from builder.prebuilt.tags import archs_in
+from builder.recipes.recipe import is_prefix, numbers_of
+from builder.render.labels import PREFIX
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Offer:
+    """An image in a registry or in the engine."""
+
+    #: REPOSITORY:TAG for each of its moving tags.
+    names: tuple[str, ...]
+    #: A name that cannot come to mean another image.
+    pinned: str
+    labels: Mapping[str, str]
+    #: Bytes to download.
+    size: int = 0
+    read_records: Callable[[], tuple[Record, ...]]
+
+    @cached_property
+    def records(self) -> tuple[Record, ...]:
+        return self.read_records()
+
+    def label(self, key: str) -> str:
+        return self.labels.get(f"{PREFIX}.{key}", "")
+
+    def version_in(self, key: str) -> Version | None:
+        try:
+            return Version.parse(self.label(key))
+        except InputError:
+            return None
+
+    @property
+    def entry_name(self) -> str:
+        return self.label("id").rpartition(f"-{self.label('version')}-cuda")[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wish:
+    #: A framework, an entry's name or a target's id.
+    name: str
+    #: It must serve them all.
+    cards: Archs
+    driver: Version | None = None
+    version: str | None = None
+    cuda: Version | None = None
+    cudnn: CudnnChoice | None = None
+    allow_jit: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    offer: Offer
+    #: The audited archs that serve the cards.
+    archs: Archs
+    #: Errors, if it does not fit.
+    findings: tuple[Finding, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those of its tags that are for these archs."""
+        own = tuple(name for name in self.offer.names if {*archs_in(name)} & {*self.archs})
+        return own or self.offer.names
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    @property
+    def id(self) -> str:
+        return self.name.rpartition(":")[2]
+
+    @property
+    def fits(self) -> bool:
+        return not any(finding.is_error for finding in self.findings)
+
+
+def rank(offers: Iterable[Offer], wish: Wish, facts: Facts) -> list[Fit]:
+    """The offers that the wish means, the best first."""
+
+    def merit(fit: Fit) -> tuple[object, ...]:
+        offer = fit.offer
+        return (
+            fit.fits,
+            not fit.findings,
+            offer.entry_name == wish.name,
+            numbers_of(offer.label("version")),
+            len(tested_cards(offer.records, fit.archs) & {*wish.cards}),
+            fit.archs,
+            numbers_of(offer.label("cuda")),
+            numbers_of(offer.label("cudnn")),
+        )
+
+    fits = (_fit(offer, wish, facts) for offer in offers if _is_meant(offer, wish))
+    return sorted(sorted(fits, key=lambda fit: fit.name), key=merit, reverse=True)
+
+
+def _is_meant(offer: Offer, wish: Wish) -> bool:
+    tags = (name.rpartition(":")[2] for name in offer.names)
+    cuda, cudnn = offer.version_in("cuda"), offer.version_in("cudnn") or parse_cudnn("none")
+    return (
+        wish.name in (offer.label("framework"), offer.entry_name, *tags)
+        and is_prefix(wish.version, offer.label("version"))
+        and (not wish.cuda or bool(cuda and cuda.agrees(wish.cuda)))
+        and (not wish.cudnn or cudnn_agrees(wish.cudnn, cudnn))
+    )
+
+
+def _fit(offer: Offer, wish: Wish, facts: Facts) -> Fit:
+    """Only an audit counts: a label says what an image was built for, and is inherited."""
+    # An image that targets share can have evidence for one that was held back.
+    tagged = {arch for name in offer.names for arch in archs_in(name)}
+    audited = sorted(tagged & {Arch.parse(r.arch) for r in offer.records if r.kind == AUDITED})
+    serving = {c: [arch for arch in audited if facts.serves(arch, c)][-1:] for c in wish.cards}
+    archs = tuple(sorted({arch for each in serving.values() for arch in each})) or tuple(audited)
+    findings = []
+    if unserved := [card for card, each in serving.items() if not each]:
+        shows = f"is audited for {spell(audited)}" if audited else "has no record of an audit"
+        findings.append(
+            _refusal(Code.GPU_NOT_SERVED, f"{shows}, and the host has {spell(unserved)}")
+        )
+    elif lack := shortfall(offer.records, archs, allow_jit=wish.allow_jit, cards=wish.cards):
+        findings.append(_refusal(Code.NOT_CHECKED, lack))
+    elif shortfall(offer.records, archs, allow_jit=False, cards=wish.cards):
+        findings.append(_doubt(Code.PTX_JIT, "it has only PTX for this card: expect a stall"))
+    if wish.driver:
+        findings += _driver_findings(offer, wish.driver, facts)
+    return Fit(offer=offer, archs=archs, findings=tuple(findings))
+
+
+def _driver_findings(offer: Offer, driver: Version, facts: Facts) -> Iterator[Finding]:
+    needed, cuda = offer.version_in("min-driver"), offer.version_in("cuda")
+    if needed is None:
+        yield _doubt(Code.UNCONFIRMED, "the driver that it needs is not known")
+    elif driver.before(needed):
+        if not (cuda and starts_on(cuda, driver, facts)):
+            yield _refusal(Code.DRIVER_TOO_OLD, f"needs driver {needed}, and the host has {driver}")
+        elif driver.major < needed.major:
+            message = (
+                f"it starts on driver {driver}, but can fail on a GeForce card before {needed}"
+            )
+            yield _doubt(Code.DRIVER_TOO_OLD, message)
+
+
+def _refusal(code: Code, predicate: str) -> Finding:
+    fix = "update the driver, or take another image" if code is Code.DRIVER_TOO_OLD else ""
+    return Finding(code=code, message=predicate, fix=fix or "take another image")
+
+
+def _doubt(code: Code, message: str) -> Finding:
+    fix = "`imgbuild build --gpu auto` builds one for this host"
+    return Finding(code=code, severity=Severity.WARNING, message=message, fix=fix)

@@ -1,0 +1,38 @@
+"""Asks a registry what need not be built. One that does not answer only costs a build."""
+
+from dataclasses import replace
+
+from builder.errors import HostError
+from builder.evidence import Record
+from builder.findings import Finding, Severity
+from builder.matrix.cells import Target
+from builder.matrix.model import DEFAULT_REPOSITORY
+from builder.prebuilt.repository import Repository
+from builder.render.builds import Build
+
+
+class Lookout:
+    def __init__(self, repository: str) -> None:
+        is_real = repository != DEFAULT_REPOSITORY
+        self._repository = Repository(repository, retries=False) if is_real else None
+        #: Why it gave up, if it has.
+        self.findings: list[Finding] = []
+
+    def passed(
+        self, target: Target, inputs: str, tag: str
+    ) -> tuple[str, tuple[Record, ...]] | None:
+        """The reference and the evidence of an image with these inputs that has passed."""
+        repository, stack = self._repository, target.stack
+        if repository is None or self.findings:
+            return None
+        try:
+            found = repository.passed(tag, inputs, stack.archs, allow_jit=stack.allow_jit)
+        except HostError as error:
+            said = error.findings[0]
+            message = f"what the registry has could not be skipped: {said.message}"
+            self.findings = [replace(said, severity=Severity.NOTE, message=message)]
+            return None
+        return found and (repository.reference(found[0]), found[1])
+
+    def changed(self, build: Build) -> list[Target]:
+        return [each for each in build.targets if not self.passed(each, build.inputs, each.id)]

@@ -1,0 +1,1 @@
+"""Results as files for a CI system or a browser. Pure."""

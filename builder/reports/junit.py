@@ -1,0 +1,52 @@
+"""JUnit XML: a case for each target, and a skipped one for each skipped cell."""
+
+from collections.abc import Iterable, Sequence
+from xml.etree import ElementTree
+
+from builder.errors import Exit
+from builder.evidence import summary_of
+from builder.findings import Finding
+from builder.matrix.plan import Plan
+from builder.pipeline.jobs import Result, Status
+from builder.text import plain
+
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(results: Sequence[Result], plan: Plan) -> bytes:
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="imgbuild")
+    names = {target.id: target.entry.name for target in plan.targets}
+    for result in results:
+        case = _case(suite, names.get(result.id, "image"), result.id, result.seconds)
+        if result.status in (Status.FAILED, Status.CANCELLED):
+            # A failure is the image's fault, and an error the host's.
+            is_image = result.exit in (Exit.NO, Exit.CANNOT_TELL)
+            _explain(case, "failure" if is_image else "error", result.findings)
+        checks = (check for report in result.reports for check in report.checks)
+        lines = [f"{result.status.value}; evidence: {summary_of(result.records)}"]
+        lines += (f"{check.status} {check.name}: {check.detail}" for check in checks)
+        ElementTree.SubElement(case, "system-out").text = "\n".join(map(plain, lines))
+    for skip in plan.skipped:
+        _explain(_case(suite, skip.entry.name, skip.id, 0), "skipped", skip.findings)
+    if plan.findings:
+        _explain(_case(suite, "matrix", "plan", 0), "error", plan.findings)
+    for element in (root, suite):
+        element.set("tests", str(len(suite)))
+        for count, tag in _COUNTS.items():
+            element.set(count, str(len(suite.findall(f"testcase/{tag}"))))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _case(suite: ElementTree.Element, group: str, name: str, seconds: float) -> ElementTree.Element:
+    return ElementTree.SubElement(
+        suite, "testcase", classname=group, name=name, time=f"{seconds:.1f}"
+    )
+
+
+def _explain(case: ElementTree.Element, tag: str, findings: Iterable[Finding]) -> None:
+    errors = [finding for finding in findings if finding.is_error]
+    element = ElementTree.SubElement(case, tag, message=plain("; ".join(f.message for f in errors)))
+    lines = (line for f in errors for line in (f.message, *f.excerpt, f"fix: {f.fix}"))
+    element.text = "\n".join(map(plain, lines))

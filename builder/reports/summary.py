@@ -1,0 +1,28 @@
+"""A Markdown table, for a GitHub job's summary."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from builder.evidence import summary_of
+from builder.findings import Finding, Severity
+from builder.matrix.plan import Plan
+from builder.pipeline.jobs import Result
+from builder.text import plain
+
+
+def render(results: Sequence[Result], plan: Plan) -> bytes:
+    rows = [(r.id, r.status.value, summary_of(r.records), _reasons(r.findings)) for r in results]
+    rows += [(skip.id, "skipped", "", _reasons(skip.findings)) for skip in plan.skipped]
+    rows += [("the matrix", "failed", "", _reasons(plan.findings))] if plan.findings else []
+    lines = ["", "| Target | Status | Evidence | Why |", "|---|---|---|---|"]
+    lines += (f"| {' | '.join(map(_literal, row))} |" for row in rows)
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _reasons(findings: Iterable[Finding]) -> str:
+    return "; ".join(each.message for each in findings if each.severity is not Severity.NOTE)
+
+
+def _literal(text: str) -> str:
+    """No link, image, tag, mention or new cell can come of it."""
+    return re.sub(r"[\\`*\[\]<>|&~$@#!]|\b_|_\b|:(?=//)", lambda m: f"&#{ord(m[0])};", plain(text))

@@ -1,0 +1,92 @@
+"""Audits of images in a real engine, and as the gate of a build."""
+
+import pytest
+
+from tests.support.binaries import NEW, OLD, write
+
+STRANGER = """
+FROM {registry}/library/debian:12
+COPY old.so /opt/gone/
+COPY new.so old.so /opt/lib/
+RUN rm -r /opt/gone /opt/lib/old.so && ln /opt/lib/new.so /opt/lib/same.so
+ENTRYPOINT ["touch", "/ran"]
+"""
+KERNEL = "__global__ void k(float *x) { *x += 1; }\nint main() { k<<<1, 1>>>(0); }\n"
+
+
+def test_a_strangers_image_is_read_once(rig, tmp_path):
+    context = write(tmp_path / "context", {"old.so": OLD, "new.so": NEW})
+    image = rig.build_dockerfile("stranger", STRANGER.format(registry=rig.registry), context)
+    arguments, cache = ("audit", image, "--arch", "sm_86"), {"IMGBUILD_CACHE_DIR": tmp_path / "c"}
+    first = rig.imgbuild(*arguments, **cache)
+    assert (first.code, list(first.libraries)) == (0, ["/opt/lib/new.so"])
+
+    # With no `docker` on the PATH, nothing can be saved.
+    assert rig.imgbuild(*arguments, **cache, PATH="").json == first.json
+    for path in (tmp_path / "c").rglob("*.json"):
+        path.write_text("{")
+    assert rig.imgbuild(*arguments, **cache, PATH="").code == 3
+    assert rig.imgbuild(*arguments, **cache).json == first.json
+
+    rig.docker("save", "-o", tmp_path / "saved.tar", image)
+    assert (
+        rig.imgbuild("audit", tmp_path / "saved.tar", *arguments[2:]).libraries == first.libraries
+    )
+
+
+def test_an_image_with_no_gpu_code_is_unknown_and_a_missing_one_is_not_pulled(rig):
+    empty = rig.imgbuild("audit", f"{rig.registry}/library/debian:12", "--arch", "sm_86")
+    assert (empty.code, empty.verdict) == (4, "unknown")
+    missing = rig.imgbuild("audit", f"{rig.registry}/no/such:image")
+    assert (missing.code, "docker pull" in missing.out) == (2, True)
+
+
+def test_a_save_that_fails_is_the_hosts_fault(rig, tmp_path):
+    write(tmp_path / "docker", b"#!/bin/sh\necho no space left on device >&2; exit 1").chmod(0o755)
+    image = f"{rig.registry}/library/debian:12"
+    outcome = rig.imgbuild("audit", image, PATH=tmp_path, IMGBUILD_CACHE_DIR=tmp_path)
+    assert (outcome.code, "no space left" in outcome.out) == (3, True)
+
+
+def test_a_built_image_is_audited_and_healthy(rig, darknet):
+    (record,) = (each for each in darknet["records"] if each["kind"] == "audited")
+    assert (record["arch"], record["verdict"]) == ("sm_86", "native")
+    outcome = rig.imgbuild("audit", darknet["image"], "--arch", "sm_86")
+    assert (outcome.code, outcome.json["findings"]) == (0, [])
+    assert outcome.libraries["/usr/local/bin/darknet"]["sass"] == ["sm_86"]
+    older = rig.imgbuild("audit", darknet["image"], "--arch", "sm_75")
+    assert (older.code, older.verdict) == (1, "unsupported")
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "finding"),
+    [
+        ("cp /bin/true darknet", 1, "no-gpu-code"),
+        ("nvcc -arch=sm_75 k.cu -o darknet", 1, "ptx-jit"),
+        ("nvcc -arch=sm_86 k.cu -o darknet; head -c 9999 darknet >/out/libcut.so", 4, "damaged"),
+    ],
+    ids=["no GPU support", "the wrong arch", "unknown"],
+)
+def test_a_build_that_the_audit_does_not_pass_gets_no_tag(
+    rig, small_bases, tmp_path, command, code, finding
+):
+    makefile = f"darknet:\n\tmkdir -p /out; {command}\n"
+    source = write(tmp_path / "tree", {"Makefile": makefile.encode(), "k.cu": KERNEL.encode()})
+    entry = rig.darknet("ignores-flags", source=str(source), base=small_bases, cudnn="none")
+    outcome = rig.imgbuild("build", "-f", rig.matrix(entry))
+    (image,) = outcome.json["images"]
+    assert (outcome.code, image["status"], image["evidence"]) == (code, "failed", ["built"])
+    assert image["findings"][0]["code"] == finding
+    assert rig.inspect(image["image"]) is None
+
+
+@pytest.fixture(scope="module")
+def small_bases(rig, bases):
+    """A runtime base with cuBLAS and little else, which is quick to save."""
+    dockerfile = f"""
+    FROM {bases["runtime"]} AS full
+    FROM {rig.registry}/library/debian:12
+    COPY --from=full /usr/local/cuda/lib64/libcudart.so.12 /usr/local/cuda/lib64/libcublas.so.12 \
+        /usr/local/cuda/lib64/libcublasLt.so.12 /usr/lib/
+    """
+    return bases | {"runtime": rig.build_dockerfile("small-runtime", dockerfile) + ":latest"}

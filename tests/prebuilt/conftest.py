@@ -1,0 +1,107 @@
+import base64
+import shutil
+import uuid
+from dataclasses import dataclass, replace
+
+import pytest
+
+from tests.support import registries
+from tests.support.registries import PASSWORD, USER, docker_config
+from tests.support.rig import ROOT, SUPPORT, Rig
+
+
+@pytest.fixture(scope="session")
+def linefit(rig, bases):
+    folder = shutil.copytree(SUPPORT / "linefit", rig.scratch / "linefit")
+    (folder / "tools").mkdir()
+    shutil.copy(ROOT / "examples/cmake-project/src/linefit.cu", folder)
+    script = ""
+    for archs in ("61", "80", "86", "120", "61+120"):
+        flags = " ".join(f"-gencode=arch=compute_{n},code=sm_{n}" for n in archs.split("+"))
+        name = "+".join(f"sm_{n}" for n in archs.split("+"))
+        script += f"nvcc -w {flags} linefit.cu -o tools/linefit-{name}; "
+    rig.sh(bases["devel"], script, mount=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def guarded(rig):
+    with registries.registry(rig, with_password=True) as registry:
+        yield registry
+
+
+@pytest.fixture(scope="session")
+def second_engine(rig):
+    with registries.second_engine(rig) as host:
+        yield host
+
+
+def logged_in(rig, registry, password=PASSWORD):
+    secret = base64.b64encode(f"{USER}:{password}".encode()).decode()
+    return docker_config(rig, auths={registry.host: {"auth": secret}})
+
+
+@dataclass(frozen=True)
+class Lab:
+    """A repository of its own, and a machine that is logged in to it."""
+
+    rig: Rig
+    registry: registries.Registry
+    path: str
+    recipe: str
+
+    @property
+    def repository(self):
+        return f"{self.registry.host}/{self.path}"
+
+    def matrix(self, *entries, **top):
+        base = {"devel": "library/debian:11", "runtime": "library/debian:12"}
+        own = {"framework": "linefit", "cudnn": "none", "env": {"LAB": self.path}}
+        own["base"] = {stage: f"{self.rig.registry}/{image}" for stage, image in base.items()}
+        top = {"repository": self.repository, "recipes": self.recipe} | top
+        return self.rig.matrix(*(own | entry for entry in entries or [{}]), **top)
+
+    def machine(self, **environment):
+        """Another one, with no records of its own."""
+        state = {"IMGBUILD_STATE_DIR": str(self.rig.scratch / uuid.uuid4().hex)}
+        return replace(self.rig, environment=self.rig.environment | state | environment)
+
+    def with_password(self, password):
+        return {"DOCKER_CONFIG": logged_in(self.rig, self.registry, password)}
+
+    def tags(self):
+        """Those that say that an image has passed."""
+        return sorted(tag for tag in self.registry.tags(self.path) if tag.startswith("linefit"))
+
+    def empty_engine(self):
+        label = ("images", "-q", "--filter=label=imgbuild.framework=linefit")
+        if ids := set(self.rig.docker(*label).stdout.split()):
+            self.rig.docker("rmi", "--force", *ids)
+
+
+@pytest.fixture(scope="session")
+def new_lab(rig, linefit, guarded):
+    def make(registry=guarded):
+        environment = rig.environment | {"DOCKER_CONFIG": logged_in(rig, registry)}
+        own = replace(rig, environment=environment)
+        return Lab(own, registry, f"lab/{uuid.uuid4().hex[:8]}", str(linefit))
+
+    return make
+
+
+@pytest.fixture
+def lab(new_lab):
+    lab = new_lab()
+    yield lab
+    lab.empty_engine()
+
+
+@pytest.fixture
+def gpu_host(rig, lab, second_engine):
+    """A machine with another engine, and a fake card."""
+
+    def make(card, fault=""):
+        (rig.scratch / "card").write_text(f"FAKE_CARD={card} FAKE_FAULT={fault}")
+        return lab.machine(DOCKER_HOST=second_engine)
+
+    return make

@@ -1,0 +1,86 @@
+"""The commands of the workflow that `ci init` writes, against the rig."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.registries import PASSWORD, USER, docker_config
+from tests.support.rig import ROOT
+
+# These set a hosted runner up from the internet.
+SET_UP = ("install", "builder")
+
+
+@pytest.fixture
+def run_job(lab, tmp_path, cli):
+    Path("matrix.yaml").write_bytes(lab.matrix({"arch": ["sm_61", "sm_80", "sm_86"]}).read_bytes())
+    assert cli("ci", "init", "--install", "imgbuild.whl").code == 0
+    workflow = yaml.safe_load(Path(".github/workflows/images.yml").read_text())
+    (tmp_path / "imgbuild").write_text(f'#!/bin/sh\nexec {sys.executable} -m builder "$@"\n')
+    (tmp_path / "imgbuild").chmod(0o755)
+
+    def run(name, machine, row=None, builder=None):
+        """Returns the job's outputs, or None if a step failed."""
+        values = {"TARGETS": " ".join((row or {}).get("targets", ())), "GPU_RUNNERS": "sm_80 sm_86"}
+        values |= {"REGISTRY_USER": USER, "REGISTRY_PASSWORD": PASSWORD, "PUBLISHES": "true"}
+        (tmp_path / "output").write_text("")
+        environment = machine.environment | {
+            "PATH": f"{tmp_path}{os.pathsep}{machine.environment['PATH']}",
+            "PYTHONPATH": str(ROOT),
+            "DOCKER_CONFIG": docker_config(machine),
+            "GITHUB_OUTPUT": str(tmp_path / "output"),
+            "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
+        }
+        if builder:
+            context = ["docker", "context", "create", "other", "--docker", f"host={builder}"]
+            subprocess.run(context, env=environment, check=True)
+            environment["IMGBUILD_BUILDER"] = "other"
+        for step in workflow["jobs"][name]["steps"]:
+            if "run" in step and step.get("id") not in SET_UP:
+                own = workflow["env"] | step.get("env", {})
+                own = {key: values[key] if "${{" in text else text for key, text in own.items()}
+                if subprocess.run(["bash", "-ec", step["run"]], env=environment | own).returncode:
+                    return None
+        return dict(line.split("=", 1) for line in (tmp_path / "output").read_text().splitlines())
+
+    return run
+
+
+def test_from_the_plan_to_the_tags(lab, run_job, gpu_host, second_engine):
+    plan = run_job("plan", lab.machine())
+    builds, tests = (json.loads(plan[key])["include"] for key in ("builds", "tests"))
+    assert [len(builds), [row["id"] for row in tests]] == [3, ["sm_80", "sm_86"]]
+
+    assert run_job("try", lab.machine(), builds[0], builder=second_engine) == {}
+    assert lab.registry.tags(lab.path) == [], "a pull request publishes nothing"
+    for row in builds:
+        assert run_job("build", lab.machine(), row, builder=second_engine) == {}
+    lab.empty_engine()
+    assert lab.tags() == []
+
+    assert run_job("test", gpu_host("sm_80", "gemm"), tests[0]) is None
+    assert run_job("test", gpu_host("sm_86"), tests[1]) == {}
+    assert run_job("publish", lab.machine(DOCKER_HOST="unix:///nonexistent")) is None
+    assert [tag[-4:] for tag in lab.tags()[::2]] == ["sm61", "sm86"]
+    assert "failed its GPU test for sm_80" in Path("results.html").read_text()
+    assert "gpu-tested on sm_86" in Path("summary.md").read_text()
+
+    (left,) = json.loads(run_job("plan", lab.machine())["builds"])["include"]
+    assert left["arch"] == ["sm_80"]
+
+
+def test_a_candidate_that_its_runner_never_tested_is_held_back(lab):
+    matrix = lab.matrix({"arch": ["sm_61", "sm_86"]})
+    promote = ("push", "--promote", "--require-gpu-on", "sm_86", "-f", matrix)
+    assert lab.rig.imgbuild(*promote).code == 3
+    assert lab.rig.imgbuild("build", "--candidate", "-f", matrix).code == 0
+    outcome = lab.machine().imgbuild(*promote)
+    assert (outcome.code, [i["status"] for i in outcome.json["images"]]) == (
+        1,
+        ["passed", "failed"],
+    )

@@ -1,0 +1,220 @@
+"""Real Caffe source, a real nvcc and a real engine. Each image takes a full compile."""
+
+import tarfile
+import textwrap
+
+import pytest
+
+from tests.support.rig import ROOT, SUPPORT, checks
+
+LIBRARY = "/opt/caffe/build/lib/libcaffe.so"
+
+# What a vendor leaves in its tree: a configuration for another machine, and a switch of its own.
+FORK_CONFIG = """\
+CPU_ONLY := 1
+USE_NCCL := 1
+CUDA_DIR := /home/vendor/cuda-8.0
+CUDA_ARCH := -gencode arch=compute_20,code=sm_20
+BLAS := mkl
+PYTHON_LIBRARIES := boost_python python2.7
+PYTHON_INCLUDE := /usr/include/python2.7
+COMMON_FLAGS += -std=c++11 -DVENDOR_GAIN=3
+"""
+FORK_LAYER = """\
+#include <matio.h>
+
+#include "caffe/layers/neuron_layer.hpp"
+
+namespace caffe {
+template <typename Dtype>
+struct GainLayer : NeuronLayer<Dtype> {
+  typedef const vector<Blob<Dtype>*>& Blobs;
+  using NeuronLayer<Dtype>::NeuronLayer;
+  void Forward_cpu(Blobs in, Blobs out) {
+    caffe_cpu_scale<Dtype>(in[0]->count(), VENDOR_GAIN, in[0]->cpu_data(),
+                           out[0]->mutable_cpu_data());
+  }
+  void Backward_cpu(Blobs, const vector<bool>&, Blobs) {}
+};
+REGISTER_LAYER_CLASS(Gain);
+}
+"""
+
+
+def entry(rig, **keys):
+    return {"framework": "caffe", "source": str(rig.folder / "caffe/caffe.tar.gz")} | keys
+
+
+def python(rig, image, program):
+    return rig.sh(image["image"], f"cd /tmp; python - <<'END'\n{textwrap.dedent(program)}\nEND")
+
+
+def built(rig, matrix):
+    outcome = rig.imgbuild("build", "-f", matrix)
+    assert outcome.code == 0, outcome
+    (image,) = outcome.json["images"]
+    yield image
+    rig.docker("rmi", image["image"])
+
+
+@pytest.fixture(scope="module")
+def bvlc(rig):
+    """The tree as it is, on CUDA 12.8 and cuDNN 9."""
+    yield from built(rig, rig.matrix(entry(rig, name="caffe-bvlc")))
+
+
+@pytest.fixture(scope="module")
+def cuda11(rig):
+    dockerfile = (SUPPORT / "cuda11.Dockerfile").read_text()
+    arguments = {
+        "OS": f"{rig.registry}/library/debian:12",
+        "NVCC": rig.nvcc("11.8"),
+        "MICROMAMBA": f"{rig.registry}/mambaorg/micromamba:2.3.3",
+    }
+    tags = {
+        stage: rig.build_dockerfile(
+            f"cuda11:{stage}", dockerfile, ROOT / "templates", STAGE=stage, **arguments
+        )
+        for stage in ("runtime", "devel")
+    }
+    yield tags
+    rig.docker("rmi", *tags.values())
+
+
+@pytest.fixture(scope="module")
+def fork(rig, cuda11, tmp_path_factory):
+    """The tree made into a vendor's fork, in a folder of a larger one, on CUDA 11.8 and cuDNN 8."""
+    top = tmp_path_factory.mktemp("vendor")
+    tree = top / "models/caffe-vendor"
+    with tarfile.open(rig.folder / "caffe/caffe.tar.gz") as archive:
+        archive.extractall(tree, filter="data")
+    (tree / "Makefile.config").write_text(FORK_CONFIG)
+    (tree / "src/caffe/layers/gain_layer.cpp").write_text(FORK_LAYER)
+    (tree / "python/caffe/_caffe.so").write_text("built for Python 2")
+    keys = {
+        "source": {"path": str(top), "subdir": "models/caffe-vendor"},
+        "options": {"opencv": False, "build_apt": "libmatio-dev"},
+        # Its newest release asks for numpy 2.
+        "pip": "opencv-python-headless",
+    }
+    matrix = rig.matrix(entry(rig, name="caffe-fork", cuda="11.8", cudnn="8", base=cuda11, **keys))
+    yield from built(rig, matrix)
+
+
+@pytest.fixture(params=["bvlc", "fork"])
+def caffe(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.heavy
+def test_it_trains_on_the_cpu_and_claims_no_gpu_test(caffe):
+    assert caffe["evidence"] == ["built", "audited", "cpu-tested"]
+    assert checks(caffe) == {
+        **dict.fromkeys(("load", "programs", "train"), "passed"),
+        **dict.fromkeys(("device", "kernel", "gemm", "convolution"), "skipped"),
+    }
+
+
+@pytest.mark.heavy
+def test_it_holds_machine_code_for_sm_86_and_no_other_arch(rig, caffe):
+    assert rig.gpu_code(caffe["image"], LIBRARY, rig.nvcc("11.8")) == {"sm_86", "compute_86"}
+
+
+@pytest.mark.heavy
+def test_it_chooses_algorithms_through_the_cudnn_that_was_asked_for(rig, caffe):
+    cudnn = rig.inspect(caffe["image"])["Config"]["Labels"]["imgbuild.cudnn"]
+    assert f"libcudnn.so.{cudnn} => /" in rig.sh(caffe["image"], f"ldd {LIBRARY}").stdout
+    rig.sh(caffe["image"], f"grep -q cudnnGetConvolutionForwardAlgorithm_v7 {LIBRARY}")
+
+
+@pytest.mark.heavy
+def test_training_in_gpu_mode_fails_with_no_gpu(rig, caffe):
+    result = rig.sh(caffe["image"], "cd /tmp; /opt/imgbuild/train gpu", check=False)
+    assert result.returncode != 0
+    assert "Check failed: error == cudaSuccess" in result.stderr
+    assert "loss" not in result.stdout
+
+
+@pytest.mark.heavy
+def test_the_smoke_test_runs_as_any_user(rig, caffe):
+    options = ("--rm", "--network=none", "--user=1234")
+    result = rig.docker("run", *options, caffe["image"], "/opt/imgbuild/smoke-test", "--cpu")
+    assert result.stdout.endswith("INFO result passed\n")
+
+
+@pytest.mark.heavy
+def test_the_image_has_no_compiler_and_no_driver_stub(rig, caffe):
+    names = ("nvcc", "ptxas", "gcc", "g++", "cc", "cc1", "make", "libcuda.so*")
+    tests = " -o ".join(f"-name '{name}'" for name in names)
+    assert rig.sh(caffe["image"], rf"find / -xdev ! -type d \( {tests} \)").stdout == ""
+
+
+@pytest.mark.heavy
+def test_the_bindings_read_and_resize_images(rig, caffe):
+    program = """
+        import caffe, numpy, skimage.io
+        skimage.io.imsave("red.png", numpy.full((8, 8, 3), (255, 0, 0), "uint8"))
+        image = caffe.io.resize_image(caffe.io.load_image("red.png"), (4, 4))
+        datum = caffe.io.array_to_datum((image.T * 200).round().astype("uint8"))
+        print(caffe.io.datum_to_array(datum)[:, 2, 2].tolist())
+    """
+    assert python(rig, caffe, program).stdout == "[200, 0, 0]\n"
+
+
+@pytest.mark.heavy
+def test_the_tools_decode_images_into_lmdb_and_read_it_back(rig, bvlc):
+    program = """
+        import caffe, numpy, pathlib, skimage.io, subprocess
+        skimage.io.imsave("red.png", numpy.full((8, 8, 3), (255, 0, 0), "uint8"))
+        pathlib.Path("list").write_text("red.png 0")
+        subprocess.run(["convert_imageset", "./", "list", "db"], check=True)
+        subprocess.run(["compute_image_mean", "db", "mean"], check=True)
+        mean = caffe.proto.caffe_pb2.BlobProto.FromString(pathlib.Path("mean").read_bytes())
+        print(caffe.io.blobproto_to_array(mean)[0, :, 0, 0].tolist())
+    """
+    assert python(rig, bvlc, program).stdout == "[0.0, 0.0, 255.0]\n"
+
+
+@pytest.mark.heavy
+def test_the_caffe_program_runs_a_python_layer(rig, bvlc):
+    program = """
+        import pathlib, subprocess
+        pathlib.Path("mine.py").write_text('''if True:
+            import caffe
+            class Show(caffe.Layer):
+                def setup(self, bottom, top): pass
+                def reshape(self, bottom, top): pass
+                def forward(self, bottom, top): print(bottom[0].data.tolist(), flush=True)
+        ''')
+        pathlib.Path("net").write_text('''
+            layer { name: "data" type: "DummyData" top: "data"
+                    dummy_data_param { shape { dim: 2 } data_filler { value: 7 } } }
+            layer { name: "show" type: "Python" bottom: "data"
+                    python_param { module: "mine" layer: "Show" } }
+        ''')
+        pathlib.Path("solver").write_text('net: "net" base_lr: 0 lr_policy: "fixed" max_iter: 1 '
+                                          'solver_mode: CPU snapshot_prefix: "trained"')
+        subprocess.run("PYTHONPATH=. caffe train -solver solver", shell=True, check=True)
+    """
+    assert python(rig, bvlc, program).stdout == "[7.0, 7.0]\n"
+
+
+@pytest.mark.heavy
+def test_a_fork_keeps_its_own_layers_and_switches(rig, fork):
+    program = """
+        import caffe, pathlib
+        spec = caffe.NetSpec()
+        spec.x = caffe.layers.Input(shape={"dim": [1, 2]})
+        spec.y = caffe.layers.Gain(spec.x)
+        pathlib.Path("net").write_text(str(spec.to_proto()))
+        net = caffe.Net("net", caffe.TEST)
+        net.blobs["x"].data[...] = 1, 2
+        print(net.forward()["y"].tolist())
+    """
+    assert python(rig, fork, program).stdout == "[[3.0, 6.0]]\n"
+
+
+@pytest.mark.heavy
+def test_a_users_packages_leave_numpy_as_the_bindings_need_it(rig, fork):
+    result = python(rig, fork, "import caffe, cv2, numpy; print(numpy.__version__)")
+    assert result.stdout.startswith("1.")

@@ -1,0 +1,41 @@
+import pytest
+
+from tests.support.rig import checks
+
+
+def test_the_arch_variables_are_exported(rig, toolkit):
+    assert set(rig.inspect(toolkit)["Config"]["Env"]) >= {
+        "NVCC_GENCODE=-gencode=arch=compute_75,code=sm_75 "
+        "-gencode=arch=compute_86,code=[sm_86,compute_86]",
+        "CMAKE_CUDA_ARCHITECTURES=75-real;86",
+        "TORCH_CUDA_ARCH_LIST=7.5;8.6+PTX",
+    }
+
+
+def test_an_assembled_base_has_nvidias_layout_and_environment(rig, bases):
+    script = """
+        ls /usr/local/cuda-12.8/bin/nvcc /usr/local/cuda/include/cuda_runtime.h /usr/include/cudnn.h
+        ls /usr/local/cuda/nvvm/libdevice /usr/local/cuda/lib64/libcublas.so
+        echo 'int cuInit(int); int main() { return cuInit(0); }' | gcc -x c - -lcuda -lcudnn
+        ldconfig -p; env"""
+    said = rig.sh(bases["devel"], script).stdout
+    assert "libcublas.so.12 " in said
+    assert "libcuda.so" not in said
+    for variable in (
+        "VISIBLE_DEVICES=all",
+        "DRIVER_CAPABILITIES=compute",
+        "REQUIRE_CUDA=cuda>=12.8",
+    ):
+        assert f"NVIDIA_{variable}" in said
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("cuda", "cudnn"), [("10.2", "7"), ("11.8", "8")])
+def test_below_cuda_12_conda_forge_gives_a_runtime_base(rig, cuda, cudnn):
+    entry = {"framework": "cuda", "version": "runtime", "cuda": cuda, "cudnn": cudnn}
+    image = rig.build_one(entry | {"arch": "sm_75"})
+    assert checks(image)["load"] == "passed"
+    listing = rig.sh(image["image"], "ls /usr/local/cuda/lib64; ldconfig -p").stdout
+    assert f"libcudart.so.{cuda}" in listing
+    assert f"libcudnn.so.{cudnn} " in listing
+    assert rig.sh(image["image"], "/opt/imgbuild/probe gemm", check=False).returncode == 3

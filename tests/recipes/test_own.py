@@ -1,0 +1,220 @@
+"""Recipes of the user's own."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import codes
+from tests.support.rig import ROOT, checks
+
+TRAIN = "#!/bin/sh\nfor n in 9 8 7 6 5 4 3 2 1 0; do echo loss $n; done\n"
+EXTENDS = '{% extends "Dockerfile.j2" %}\n'
+MISSPELT = "{% block imgae %}{% endblock %}"
+
+
+def write_recipe(text, files=None, name="mine"):
+    for path, content in ({"recipe.yaml": text, "smoke/train": TRAIN} | (files or {})).items():
+        if content is not None:
+            Path("recipes", name, path).parent.mkdir(parents=True, exist_ok=True)
+            Path("recipes", name, path).write_bytes(content.encode())
+    return str(Path("recipes").absolute())
+
+
+@pytest.fixture
+def render(cli, matrix):
+    def run(entry="framework: mine"):
+        matrix(text=f"recipes: recipes\nimages: [{{{entry}, arch: sm_86}}]")
+        return cli("render", "--json")
+
+    return run
+
+
+def test_one_that_builds_on_ours_inherits_its_facts_and_brings_its_own_test(cli, render):
+    text = "builds_on: {framework: tensorflow, versions: [1.15, 2.10]}\npip: h5py\nversions: 1"
+    write_recipe(text, {"smoke/train": None, "smoke/train.py": "print('mine')"})
+    (name,) = render().ids
+    assert name == "mine-1-cuda11.2-cudnn8-sm86"
+    assert Path("build", name, "smoke/train.py").read_text() == "print('mine')"
+    assert Path("build", name, "smoke/framework.py").exists()
+    refused = cli("check", "--gpu", "RTX 5090", "--framework", "mine", "--json")
+    assert (refused.code, "ptx-jit" in codes(refused.json)) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "stack", "wheels"),
+    [
+        ("builds_on: pytorch\ncuda: 11.8", "cuda11.8-cudnn9", ["torch==2.7.1+cu118"]),
+        ("builds_on: pytorch\ncudnn: 8", "cuda12.1-cudnn8", ["torch==2.3.1"]),
+        ("builds_on: pytorch\npip: torch==1.7.1", "cuda11.0-cudnn8", ["torch==1.7.1+cu110"]),
+        (
+            "builds_on: tensorflow\nconstraints: tensorflow<2.11",
+            "cuda11.2-cudnn8",
+            ["tensorflow==2.10.1"],
+        ),
+        ("builds_on: {framework: tensorflow, versions: 1.15}", "cuda11.8-cudnn8", []),
+    ],
+)
+def test_what_it_asks_for_chooses_among_the_releases_below(render, text, stack, wheels):
+    write_recipe(f"{text}\nversions: 1")
+    (target,) = render().json["targets"]
+    assert (target["id"], target["wheels"]) == (f"mine-1-{stack}-sm86", wheels)
+
+
+def test_one_with_the_name_of_ours_hides_it_and_can_extend_it(render):
+    template = '{% extends "Dockerfile.j2" %}{% block image %}{{ super() }}USER lab\n{% endblock %}'
+    write_recipe("builds_on: darknet\nversions: lab", {"Dockerfile.j2": template}, "darknet")
+    (name,) = render("framework: darknet").ids
+    assert "WORKDIR /opt/darknet\nUSER lab\n" in Path("build", name, "Dockerfile").read_text()
+
+
+def test_a_script_that_was_saved_on_windows_still_starts(render):
+    write_recipe("versions: 1", {"smoke/train": "\ufeff" + TRAIN.replace("\n", "\r\n")})
+    script = Path("build", *render().ids, "smoke/train")
+    assert (script.read_bytes(), script.stat().st_mode & 0o111) == (TRAIN.encode(), 0o111)
+
+
+@pytest.mark.parametrize(
+    ("text", "files", "file", "said"),
+    [
+        ("versions: 1\ncompile: true", {}, "recipe.yaml:2", "did you mean 'compiles'"),
+        ("description: none", {}, "recipe.yaml:1", "no version"),
+        ("schema: 2\nversions: 1", {}, "recipe.yaml:1", "schema"),
+        ("versions: 1", {"smoke/train": None}, "recipe.yaml:1", "no smoke test"),
+        ("versions: 1\nbuilds_on: mine", {}, "recipe.yaml:2", "build on each other"),
+        ("versions: 1\nbuilds_on: pytorhc", {}, "recipe.yaml:2", "did you mean 'pytorch'"),
+        ("versions: 1\nbrings: {cuda: 12.8, cudnn: 9}", {}, "recipe.yaml:1", "framework.py"),
+        ("versions: 1", {"Dockerfile.j2": "\n{{ flagz.cmake }}"}, "Dockerfile.j2:2", "flagz"),
+        ("versions: 1", {"Dockerfile.j2": "\n\n{% block %}"}, "Dockerfile.j2:3", "template"),
+        ("versions: 1", {"Dockerfile.j2": "{% include 'no' %}"}, "Dockerfile.j2:1", "no template"),
+        (
+            "versions: 1",
+            {"Dockerfile.j2": EXTENDS + "RUN echo ${#a}"},
+            "Dockerfile.j2:2",
+            "comment",
+        ),
+        ("versions: 1", {"Dockerfile.j2": EXTENDS + "RUN true"}, "Dockerfile.j2:2", "in no block"),
+        ("versions: 1", {"Dockerfile.j2": EXTENDS + MISSPELT}, "Dockerfile.j2:2", "mean 'image'"),
+        ("builds_on: pytorch\ncompiles: true\nversions: 1", {}, "recipe.yaml:3", "no nvcc"),
+        ("versions: 1", {"Dockerfile.j2": "RUN true"}, "Dockerfile.j2:1", "extends"),
+    ],
+)
+def test_a_mistake_in_one_is_bad_input_with_its_line(render, text, files, file, said):
+    write_recipe(text, files)
+    outcome = render()
+    finding = outcome.json["findings"][0]
+    assert (outcome.code, f"{Path(finding['file']).name}:{finding['line']}") == (2, file)
+    assert said in finding["message"] + finding["fix"]
+
+
+def test_a_folder_with_no_recipe_is_bad_input(render):
+    Path("recipes").mkdir()
+    assert "holds no recipe" in render().out
+
+
+@pytest.mark.parametrize(
+    "file", sorted(ROOT.glob("examples/*/matrix.yaml")), ids=lambda p: p.parent.name
+)
+def test_every_example_renders_with_no_skip_and_no_doubt(cli, file):
+    outcome = cli("render", "--strict", "-f", file, "--json")
+    assert (outcome.code, outcome.json["ok"]) == (0, True), outcome
+
+
+def test_the_cmake_example_is_built_audited_and_tested(rig, bases, tmp_path):
+    example = shutil.copytree(ROOT / "examples/cmake-project", tmp_path / "example")
+    file = rig.matrix({"framework": "linefit"}, recipes=str(example / "recipes"))
+    (image,) = rig.imgbuild("build", "-f", file).json["images"]
+    assert image["evidence"] == ["built", "audited", "cpu-tested"], image
+    code = rig.gpu_code(image["image"], "/usr/local/bin/linefit", bases["devel"])
+    assert code == {"sm_86", "compute_86"}
+
+
+NUMPY = """
+wheel: numpy
+versions: [{version: 2.2, newest: 2.2.6}]
+code: {machine_code: [75, 80]}
+"""
+ADAPTER = """
+import os
+import numpy
+
+NAME = "NumPy"
+FAULT = os.environ.get("FAKE_FAULT")
+
+def multiply_add(x, y, device):
+    return x * y + x
+
+def matmul(a, b, device):
+    return a @ b + (0.01 if FAULT == "gemm" else 0)
+
+def convolve(images, filters, device):
+    windows = numpy.lib.stride_tricks.sliding_window_view(images, (3, 3), (2, 3))
+    result = numpy.einsum("nchwrs,fcrs->nfhw", windows, filters)
+    return result * numpy.nan if FAULT == "convolution" else result
+"""
+TRAIN_PY = """
+import os, sys
+if os.environ.get("CUDA_VISIBLE_DEVICES") == "-1" and sys.argv[1] == "gpu":
+    sys.exit("no GPU")
+for step in range(10):
+    print("loss", 0.5 ** step)
+"""
+FAKE_DRIVER = """
+ARG DEVEL IMAGE
+FROM $DEVEL AS fake
+COPY fake_driver.c /
+RUN gcc -shared -fPIC -I/usr/local/cuda/include -o /libcuda.so.1 /fake_driver.c
+FROM $IMAGE
+COPY --from=fake /libcuda.so.1 /usr/local/nvidia/lib/
+ARG FAULT
+ENV FAKE_FAULT=$FAULT
+"""
+
+
+@pytest.fixture(scope="module")
+def shared(rig, bases, tmp_path_factory):
+    """A real wheel whose recipe claims GPU code, built for two cards."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("own"))
+        files = {"smoke/train": None, "smoke/train.py": TRAIN_PY, "smoke/framework.py": ADAPTER}
+        recipes = write_recipe(NUMPY, files)
+    file = rig.matrix(
+        {"framework": "mine", "arch": ["sm_75", "sm_86"], "pip": "six"}, recipes=recipes
+    )
+    outcome = rig.imgbuild("build", "-f", file)
+    assert outcome.code == 0, outcome
+    return outcome
+
+
+def test_targets_with_the_same_wheels_are_built_once_and_judged_apart(rig, shared):
+    first, second = shared.json["images"]
+    assert rig.inspect(first["image"])["Id"] == rig.inspect(second["image"])["Id"]
+    logs = [Path(rig.scratch, image["log"]).read_text() for image in (first, second)]
+    assert sum("buildx build" in log for log in logs) == 1
+    for image, arch in ((first, "sm_75"), (second, "sm_86")):
+        assert image["evidence"] == ["built", "audited", "cpu-tested"]
+        assert {record["arch"] for record in image["records"]} == {arch}
+    assert checks(first)["numbers"] == "passed"
+    rig.sh(first["image"], "python -c 'import six'")
+
+
+def test_build_shows_its_plan_and_the_disk_before_it_starts(shared):
+    plan = shared.json["plan"]
+    assert [len(build["targets"]) for build in plan["builds"]] == [2]
+    assert plan["free_gb"] > 0
+    assert shared.err.index("free disk is") < shared.err.index("RUN ")
+
+
+@pytest.mark.parametrize("fault", ["", "gemm", "convolution"])
+def test_the_python_probes_check_the_numbers_on_a_fake_gpu(rig, bases, shared, fault):
+    image = shared.json["images"][0]["image"]
+    faked = rig.build_dockerfile(
+        "fake-driver", FAKE_DRIVER, DEVEL=bases["devel"], IMAGE=image, FAULT=fault
+    )
+    outcome = rig.imgbuild("test", "--image", faked)
+    (tested,) = outcome.json["images"]
+    assert (tested["tests"][0]["gpu"], tested["tests"][0]["arch"]) == ("Fake GPU", "sm_86")
+    assert [name for name, status in checks(tested).items() if status == "failed"] == [
+        fault
+    ] * bool(fault)
+    assert outcome.code == bool(fault)

@@ -1,0 +1,81 @@
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from builder.errors import Exit
+from builder.evidence import Record
+from builder.findings import Code, Finding
+from builder.matrix.loader import load_matrix
+from builder.matrix.plan import make_plan
+from builder.matrix.resolver import Resolver
+from builder.matrix.selection import Selection
+from builder.pipeline.jobs import Result, Status
+from builder.reports import junit, page, summary
+
+NASTY = "<script>alert(1)</script> | [a](https://a.example) \x1b[31m\x00 ]]> {{ 1 }}"
+
+
+@pytest.fixture
+def run(matrix):
+    """A fleet's results: one image for two archs, tested on one; a failure; a fault of the host."""
+    file = matrix("framework: darknet, cuda: 11.8, arch: [75+86, 80, 90, 120]")
+    plan = make_plan(Resolver(matrix=load_matrix(file)), Selection())
+
+    def result(target, exit, *records):
+        error = Finding(code=Code.BUILD_FAILED, message=NASTY, fix="mend it", excerpt=(NASTY,))
+        return Result(
+            id=target.id,
+            image=target.image,
+            status=Status.FAILED if exit else Status.PASSED,
+            exit=exit,
+            records=tuple(Record(kind=k, arch=a, time="0", gpu=NASTY) for k, a in records),
+            findings=(error,) if exit else (),
+            seconds=1,
+            verdicts={},
+            reports=(),
+            **dict.fromkeys(("digest", "reference", "log")),
+        )
+
+    both, failed, faulty = plan.targets
+    tests = (("cpu-tested", "sm_75"), ("cpu-tested", "sm_86"), ("gpu-tested", "sm_86"))
+    return [
+        result(both, Exit.YES, *tests),
+        result(failed, Exit.NO),
+        result(faulty, Exit.HOST_LACKS),
+    ], plan
+
+
+def test_junit_keeps_failures_errors_and_skips_apart(run):
+    suite = ElementTree.fromstring(junit.render(*run))[0]
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == list("4111")
+    assert "<script>" in suite.find("testcase/failure").text
+    assert "cannot compile for sm_120" in suite.find("testcase/skipped").get("message")
+
+
+def test_the_summary_is_one_table_whatever_a_log_says(run):
+    lines = summary.render(*run).decode().splitlines()[1:]
+    assert [line.count("|") for line in lines] == [5] * 6
+    assert not any(mark in line for line in lines for mark in ("<", "[", "://", "\x1b"))
+    assert "gpu-tested on sm_86" in lines[2]
+
+
+def test_the_page_colours_each_arch_by_its_own_evidence_and_loads_nothing(run):
+    tags, text, parser = [], page.render(*run).decode(), HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(text)
+    states = [own["class"] for _, own in tags if "title" in own]
+    assert sorted(states) == ["cpu-tested", "failed", "failed", "gpu-tested", "skipped"]
+    assert not any(tag == "script" or {"src", "href"} & own.keys() for tag, own in tags)
+    assert "cannot compile for sm_120" in text
+    assert text.count('scope="row"') == 1
+
+
+def test_a_plan_that_fails_still_writes_its_reports(cli):
+    Path("summary.md").write_text("earlier\n")
+    files = ("--junit", "out/j.xml", "--html", "r.html", "--summary", "summary.md")
+    assert cli("build", "tensorflow", "--arch", "sm_120", *files).code == 1
+    assert ElementTree.parse("out/j.xml").getroot().get("errors") == "1"
+    assert Path("summary.md").read_text().startswith("earlier\n")
+    assert "only PTX" in Path("r.html").read_text()
