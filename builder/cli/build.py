@@ -1,0 +1,113 @@
+from contextlib import closing, suppress
+from pathlib import Path
+
+import click
+
+from builder.cli.building import buildx_options, jobs_option, network_options
+from builder.cli.options import optional_option
+from builder.cli.output import print_findings
+from builder.cli.plans import print_remarks
+from builder.cli.reporting import Reports, report_options
+from builder.cli.selecting import Choice, output_option, reads_matrix
+from builder.cli.test import time_limit_option
+from builder.diagnose.host import detect_host, misfits
+from builder.engine.network import Network
+from builder.engine.options import BuildxOptions
+from builder.errors import Exit, ImgbuildError
+from builder.findings import Finding
+
+
+@click.command("build")
+@reads_matrix
+@output_option
+@jobs_option
+@click.option("--require-gpu", is_flag=True, help="Fail, rather than test on the CPU.")
+@click.option("--rebuild", is_flag=True, help="Build with no cache, even what is unchanged.")
+@click.option("--push", is_flag=True, help="Publish those that pass.")
+@click.option("--candidate", is_flag=True, help="Push them, to wait for `push --promote`.")
+@time_limit_option
+@optional_option
+@report_options
+@buildx_options
+@network_options
+def command(
+    choice: Choice,
+    as_json: bool,
+    output: Path,
+    jobs: int,
+    require_gpu: bool,
+    rebuild: bool,
+    push: bool,
+    candidate: bool,
+    time_limit: int,
+    optional: tuple[str, ...],
+    reports: Reports,
+    buildx: BuildxOptions,
+    network: Network,
+) -> Exit:
+    """Render, build, audit and test each target, and tag those that pass.
+
+    SELECT is any number of framework names or globs over ids.
+
+    \b
+    imgbuild build darknet --arch sm_86
+    """
+    from builder.cli.results import print_disk_plan, print_results, run_with_progress
+    from builder.engine.buildx import Buildx
+    from builder.engine.client import Engine
+    from builder.pipeline.auditing import Auditor
+    from builder.pipeline.building import Builder
+    from builder.pipeline.disk import plan_disk
+    from builder.pipeline.explaining import explained
+    from builder.pipeline.imaging import Imager
+    from builder.pipeline.publishing import Publisher
+    from builder.pipeline.reading import ImageReader
+    from builder.pipeline.rendering import render
+    from builder.pipeline.testing import Tester
+    from builder.prebuilt.lookout import Lookout
+    from builder.prebuilt.repository import Repository
+    from builder.smoke.runner import Mode
+
+    plan, facts = choice.plan()
+    publisher = None
+    if push or candidate:
+        publisher = Publisher(repository=Repository(choice.repository_name), is_candidate=candidate)
+    print_remarks(plan, err=True)
+    if plan.findings or not plan.targets:
+        return print_results([], plan, reports=reports, as_json=as_json)
+
+    # With no GPU in sight, each smoke test says so itself, and the engine may be elsewhere.
+    warnings: list[Finding] = []
+    with suppress(ImgbuildError):
+        warnings += misfits(detect_host(facts), plan.targets, facts)
+    print_findings(warnings)
+
+    engine = Engine()
+    driver = Buildx(engine, network, buildx.builder)
+    rendered = render(plan.targets, facts, output)
+    disk = plan_disk(rendered, engine, facts)
+    print_disk_plan(disk)
+    mode = Mode.GPU if require_gpu else Mode.GPU_IF_ANY
+    builder = Builder(
+        engine=engine,
+        imager=Imager(rendered, engine, driver, buildx),
+        auditor=Auditor(reader=ImageReader(), facts=facts, optional=optional),
+        tester=Tester(engine=engine, mode=mode, time_limit=time_limit),
+        lookout=Lookout(choice.repository_name),
+        publisher=publisher,
+        rebuilds=rebuild,
+        attests=bool(buildx.attestations),
+    )
+    with closing(builder.imager):
+        tasks = builder.tasks(rendered.builds, output)
+        done = run_with_progress(explained(tasks, plan.targets, choice.matrix), jobs)
+    print_findings(builder.lookout.findings)
+    by_id = {result.id: result for result in done}
+    return print_results(
+        [by_id[target.id] for target in plan.targets],
+        plan,
+        [*warnings, *disk.findings, *builder.lookout.findings],
+        disk=disk,
+        reports=reports,
+        as_json=as_json,
+    )

@@ -1,0 +1,80 @@
+import difflib
+from functools import partial
+from pathlib import Path
+
+import click
+
+from builder.advice.answers import advise
+from builder.advice.question import Question
+from builder.cli.advices import print_advice, print_advice_json
+from builder.cli.options import allow_jit_option, cards_option, debug_option, json_option
+from builder.cli.selecting import file_option, flag, open_matrix, read_cards
+from builder.compat.stack import parse_cuda, parse_cudnn
+from builder.errors import Exit
+from builder.findings import answer
+from builder.matrix.axes import parse_version
+from builder.recipes.catalogue import Catalogue
+from builder.recipes.recipe import Recipe
+from builder.recipes.values import parse_word
+
+#: A name this like a recipe's is a slip. One that is less so is a framework with no recipe.
+_SLIP = 0.75
+
+
+@click.command("check")
+@cards_option("A card or an arch; `auto` takes this host's. Give several for a fleet.")
+@click.option("--framework", metavar="NAME", required=True, help="As in pytorch or darknet.")
+@click.option("--version", metavar="VERSION", help="The framework's, as in 2.1.0+cu121.")
+@click.option("--cuda", metavar="X.Y", help="The CUDA that the framework loads.")
+@click.option("--cudnn", metavar="N|none", help="The cuDNN that the framework loads.")
+@click.option("--driver", metavar="VERSION", help="As nvidia-smi shows it.")
+@file_option
+@allow_jit_option
+@json_option
+@debug_option
+def command(
+    gpus: tuple[str, ...],
+    framework: str,
+    version: str | None,
+    cuda: str | None,
+    cudnn: str | None,
+    driver: str | None,
+    file: Path | None,
+    allow_jit: bool,
+    as_json: bool,
+) -> Exit:
+    """Say whether a stack works on a card, and what would. What you leave out is solved.
+
+    \b
+    imgbuild check --gpu "RTX 3090" --framework tensorflow --version 1.15
+    imgbuild check --gpu "GTX 1080 Ti" --gpu "RTX 5090" --framework pytorch
+    """
+    if not any((gpus, cuda, cudnn, driver)):
+        raise click.UsageError("name a card with --gpu, or give --gpu auto")
+    matrix = open_matrix(file)
+    named, host_driver = read_cards(gpus, driver, matrix.facts)
+    name, recipe = flag("--framework", partial(read_framework, matrix.recipes), framework)
+    question = Question(
+        framework=name,
+        recipe=recipe,
+        version=None if version is None else flag("--version", parse_version, version),
+        cuda=None if cuda is None else flag("--cuda", parse_cuda, cuda),
+        cudnn=None if cudnn is None else flag("--cudnn", parse_cudnn, cudnn),
+        driver=host_driver,
+        allow_jit=allow_jit,
+    )
+    names = {arch.card: text for text, archs in named.items() for arch in archs}
+    advice = advise(question, tuple(sorted(names)), matrix)
+    if as_json:
+        print_advice_json(advice, matrix, file)
+    else:
+        print_advice(advice, names, matrix, file)
+    return Exit.of(answer(advice.findings))
+
+
+def read_framework(recipes: Catalogue, typed: str) -> tuple[str, Recipe | None]:
+    name = parse_word("-".join(typed.split()))
+    if recipes.find(name) or difflib.get_close_matches(name, recipes, cutoff=_SLIP):
+        recipe = recipes.named(name)
+        return recipe.name, recipe
+    return name, None

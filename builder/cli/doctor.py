@@ -1,0 +1,155 @@
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from builder import shipped
+from builder.advice.answers import describe
+from builder.advice.commands import build_arguments
+from builder.cli.options import debug_option, json_option
+from builder.cli.output import coloured, plain, print_findings, print_json
+from builder.cli.plans import target_json
+from builder.cli.selecting import file_option, open_matrix
+from builder.compat.arch import spell
+from builder.diagnose.doctor.checks import Status
+from builder.diagnose.doctor.fits import Fit, fits
+from builder.diagnose.machine import this_machine
+from builder.errors import Exit, InputError
+from builder.findings import Finding, Severity, answer
+from builder.matrix.cells import Target
+from builder.matrix.model import Matrix
+
+if TYPE_CHECKING:
+    from builder.diagnose.doctor.examination import Examination
+
+_HEADLINES = {
+    True: ("Yes:", "green", "this host can run GPU containers."),
+    False: ("No:", "red", "this host lacks something that GPU images need."),
+    None: ("Unknown:", "yellow", "nothing failed, but not everything could be checked."),
+}
+_COLOURS = {Status.OK: "green", Status.FAILED: "red", Status.SKIPPED: "cyan"}
+_STACK_KEYS = ("id", "framework", "version", "cuda", "cudnn", "cudnn_release", "arch", "min_driver")
+
+
+@click.command("doctor")
+@click.option("--image", metavar="IMAGE", help="The image to probe with; it needs sh and glibc.")
+@click.option("--pull", is_flag=True, help="Fetch that image, or else a small one, to probe with.")
+@file_option
+@json_option
+@debug_option
+def command(image: str | None, pull: bool, file: Path | None, as_json: bool) -> Exit:
+    """Check that this host can run GPU containers, and show the frameworks that fit it.
+
+    It changes nothing. It probes GPU access in a short-lived container, of an image that the
+    engine already has.
+
+    \b
+    imgbuild doctor
+    imgbuild doctor --pull
+    """
+    from builder.diagnose.doctor.examination import examine
+
+    matrix, warnings = _matrix(file)
+    examination = examine(this_machine(), matrix.facts, image=image, pull=pull)
+    findings = (*examination.findings, *warnings)
+    fitting = list(fits(examination.listing, matrix)) if examination.listing else []
+    commands = {
+        target.id: _command(target, matrix, file) for fit in fitting for target in fit.images
+    }
+    if as_json:
+        _print_json(examination, findings, fitting, commands)
+    else:
+        _print_checks(examination, findings)
+        _print_fits(examination, fitting, commands)
+    return Exit.HOST_LACKS if answer(findings) is False else Exit.of(answer(findings))
+
+
+def _matrix(file: Path | None) -> tuple[Matrix, list[Finding]]:
+    """A mistake in a matrix that only happens to lie here is no reason to check nothing."""
+    try:
+        return open_matrix(file), []
+    except InputError as error:
+        if file:
+            raise
+        warnings = [replace(each, severity=Severity.WARNING) for each in error.findings]
+        return open_matrix(shipped.MATRIX), warnings
+
+
+def _command(target: Target, matrix: Matrix, file: Path | None) -> str:
+    own_matrix = ["-f", str(file)] if file else []
+    return shlex.join(["imgbuild", *build_arguments(target, matrix), *own_matrix])
+
+
+def _print_checks(examination: "Examination", findings: Sequence[Finding]) -> None:
+    word, colour, text = _HEADLINES[answer(findings)]
+    click.echo(f"{coloured(word, colour)} {text}\n")
+    for check in examination.checks:
+        status = coloured(f"{check.status.value:7}", _COLOURS.get(check.status, "yellow"))
+        click.echo(f"  {status}  {check.name:10}  {plain(check.detail)}")
+    if findings:
+        click.echo()
+        print_findings(findings, indent="  ", err=False)
+
+
+def _print_fits(examination: "Examination", fitting: list[Fit], commands: dict[str, str]) -> None:
+    listing = examination.listing
+    if listing is None or not fitting:
+        click.echo("\nThe frameworks that fit depend on the card. To see them for one:")
+        click.echo('  imgbuild list --gpu "RTX 3090"')
+        return
+    for card in listing.cards:
+        if names := [fit.framework for fit in fitting if card in fit.unserved]:
+            click.echo(f"\nNo stack is known for {card} on this driver: {', '.join(names)}.")
+            click.echo(f"  imgbuild check --gpu {card} --driver {listing.driver}", nl=False)
+            click.echo(f" --framework {names[0]}")
+    if commands:
+        click.echo(f"\nFrameworks that fit {spell(listing.cards)} on driver {listing.driver}:")
+    for target in (target for fit in fitting for target in fit.images):
+        click.echo(f"  {describe(target)}\n    {plain(commands[target.id])}")
+
+
+def _print_json(
+    examination: "Examination",
+    findings: Sequence[Finding],
+    fitting: list[Fit],
+    commands: dict[str, str],
+) -> None:
+    listing, survey, probe = examination.listing, examination.survey, examination.probe
+
+    def stack(target: Target) -> dict[str, object]:
+        whole = target_json(target)
+        return {key: whole[key] for key in _STACK_KEYS} | {"command": commands[target.id]}
+
+    print_json(
+        answer(findings),
+        findings,
+        gpus=[
+            {"index": index, "name": gpu.name, "arch": gpu.arch and str(gpu.arch)}
+            for index, gpu in enumerate(listing.gpus if listing else ())
+        ],
+        driver=listing and str(listing.driver),
+        system=examination.machine.system.value,
+        engine=survey
+        and {
+            "address": survey.address,
+            "name": survey.name,
+            "version": survey.version,
+            "place": examination.place.value,
+        },
+        probe=probe and {"image": probe.image, "route": probe.route and probe.route.value},
+        checks=[
+            {"name": check.name, "status": check.status.value, "detail": check.detail}
+            for check in examination.checks
+        ],
+        frameworks=[
+            {
+                "framework": fit.framework,
+                "images": [stack(target) for target in fit.images],
+                "unserved": [str(card) for card in fit.unserved],
+            }
+            for fit in fitting
+        ],
+    )

@@ -1,0 +1,120 @@
+"""The entry point, and the one place where errors become output and an exit code."""
+
+import gc
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from builder import __version__
+from builder.cli import output
+from builder.cli.options import debug_option
+from builder.errors import Exit, ImgbuildError, bad_input, choose_from, host_fault
+from builder.findings import Code, Finding
+
+_ALLOCATIONS_PER_COLLECTION = 100_000
+
+#: Each command, with what its JSON holds even when it fails early.
+_COMMANDS: dict[str, dict[str, object]] = {
+    "check": {"verdict": None, "arch": None, "suggestion": None, "images": [], "alternatives": []},
+    "explain": {"facts": {}, "suggestion": None, "images": [], "alternatives": []},
+    "list": {"targets": [], "skipped": []},
+    "render": {"targets": [], "skipped": []},
+    "build": {"images": [], "skipped": []},
+    "test": {"images": [], "skipped": []},
+    "push": {"images": [], "skipped": []},
+    "pull": {"images": [], "skipped": []},
+    "run": {"images": [], "skipped": []},
+    "lock": {"targets": [], "skipped": []},
+    "ci": {},
+    "audit": {"verdicts": {}, "deciding": {}, "libraries": [], "environments": []},
+    "doctor": {"gpus": [], "driver": None, "checks": [], "frameworks": []},
+    "init": {"file": None, "project": None, "targets": []},
+    "completion": {},
+}
+
+
+class _Commands(click.Group):
+    """Imports the module of the one command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"there is no command {cmd_name!r}: {choose_from(cmd_name, _COMMANDS)}")
+        command: click.Command = import_module(f"builder.cli.{cmd_name}").command
+        if ctx.resilient_parsing:
+            import_module("builder.cli.completion").add_completions(command)
+        return command
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="imgbuild")
+@debug_option
+def imgbuild() -> None:
+    """Docker images that hold machine code for your GPU.
+
+    \b
+    imgbuild check --gpu "RTX 3090" --framework tensorflow --version 1.15
+    imgbuild build darknet --gpu "RTX 3090"
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    # What follows `--` is another program's.
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    try:
+        return int(imgbuild.main(list(arguments), prog_name="imgbuild", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return Exit.BAD_INPUT
+    except Exception as error:
+        if "--debug" in own:
+            raise
+        findings, code = _explain(error)
+    if "--json" in own:
+        body = next((_COMMANDS[word] for word in own if word in _COMMANDS), {})
+        output.print_json(False, findings, **body)
+    else:
+        output.print_findings(findings)
+    return code
+
+
+def _explain(error: Exception) -> tuple[Sequence[Finding], Exit]:
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "imgbuild"
+        error = bad_input(error.format_message(), f"see `{command} --help`")
+    elif isinstance(error, OSError):
+        error = host_fault(error)
+    if isinstance(error, ImgbuildError):
+        return error.findings, error.exit
+    if isinstance(error, click.Abort):
+        interrupted = Finding(code=Code.CANCELLED, message="interrupted", fix="run it again")
+        return [interrupted], Exit.INTERRUPTED
+    fault = Finding(
+        code=Code.INTERNAL_ERROR,
+        message=f"imgbuild has a bug: {type(error).__name__}: {error}",
+        fix="run it again with --debug, and report the traceback",
+    )
+    return [fault], Exit.NO
+
+
+def main() -> NoReturn:
+    # A CI runner or a closed terminal stops a build as cleanly as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    # A short command otherwise spends a fifth of its time searching its imports for garbage.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from builder.cli.output import plain
+from builder.cli.plans import print_plan_json, print_remarks
+from builder.cli.selecting import Choice, output_option, reads_matrix
+from builder.errors import Exit
+
+
+@click.command("render")
+@reads_matrix
+@output_option
+def command(choice: Choice, as_json: bool, output: Path) -> Exit:
+    """Write a folder with a Dockerfile for each target, and docker-bake.json.
+
+    SELECT is any number of framework names or globs over ids.
+
+    \b
+    imgbuild render darknet --arch sm_86 -o build
+    """
+    from builder.pipeline import rendering
+    from builder.render.bake import BAKE_FILE
+    from builder.render.output import remove_stale
+
+    plan, facts = choice.plan()
+    rendered = None if plan.findings else rendering.render(plan.targets, facts, output)
+    bases = [base.folder for base in rendered.bases.values()] if rendered else []
+    folders = [*bases, *(target.id for target in plan.targets)]
+    if rendered and not choice.selects and not choice.shard:
+        remove_stale(output, set(folders))
+    if as_json:
+        print_plan_json(plan)
+        return plan.exit
+    if rendered:
+        for folder in folders:
+            click.echo(plain(str(output / folder / "Dockerfile")))
+        click.echo(plain(str(output / BAKE_FILE)))
+    print_remarks(plan, err=True)
+    return plan.exit

@@ -1,0 +1,107 @@
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from functools import partial
+from io import StringIO
+
+import click
+
+from builder.cli.output import plain, print_findings
+from builder.cli.results import print_choice_json, run_with_progress
+from builder.cli.selecting import bundle
+from builder.cli.wishing import Wanted, wants_image
+from builder.engine.cancel import Cancel
+from builder.engine.client import Engine, GpuRoute
+from builder.errors import Exit, HostError
+from builder.findings import Code, Finding
+from builder.matrix.model import DEFAULT_REPOSITORY
+from builder.pipeline.jobs import Job, Task
+from builder.pipeline.tasks import local_image, local_offers, pull
+from builder.pipeline.testing import Tester
+from builder.prebuilt.choice import choose
+from builder.prebuilt.container import Container
+from builder.prebuilt.fit import Fit, Wish, rank
+from builder.prebuilt.repository import Repository
+from builder.smoke.runner import Mode
+
+_PROBE_SECONDS = 60
+
+container_options = bundle(
+    "container",
+    Container,
+    click.option(
+        "--gpus", default="all", show_default=True, help="As for Docker, as in device=1; or none."
+    ),
+    click.option("-v", "--volume", "volumes", multiple=True, help="As for Docker."),
+    click.option("-e", "--env", "variables", multiple=True, help="As for Docker."),
+    click.option("-p", "--publish", "ports", multiple=True, help="As for Docker."),
+)
+
+
+@click.command("run")
+@wants_image
+@container_options
+@click.option("--print", "prints", is_flag=True, help="Show the docker command, and run nothing.")
+@click.argument("arguments", metavar="[-- COMMAND]", nargs=-1)
+def command(
+    wanted: Wanted, container: Container, as_json: bool, prints: bool, arguments: tuple[str, ...]
+) -> int:
+    """Run a command, or a shell, in the image that fits this host, in the current folder.
+
+    \b
+    imgbuild run pytorch -- python train.py
+    """
+    engine, wish = Engine(), wanted.wish(detects=container.has_gpu)
+    fit, reasons, is_local = _choose(engine, wanted, wish)
+    docker = partial(
+        container.command,
+        arguments=arguments,
+        has_terminal=sys.stdin.isatty() and sys.stdout.isatty(),
+        engine=engine,
+    )
+    if prints or as_json:
+        line = shlex.join(docker(fit.name if is_local else fit.offer.pinned, route=GpuRoute.GPUS))
+        if as_json:
+            print_choice_json(fit, reasons, [line])
+        else:
+            click.echo(plain(line))
+        return Exit.YES
+
+    print_findings(fit.findings)
+    if not is_local:
+        print_findings(reasons)
+        task = Task(id=fit.id, image=fit.name, work=partial(pull, engine, fit))
+        (result,) = run_with_progress([task], jobs=1)
+        if result.exit:
+            print_findings(finding for finding in result.findings if finding.is_error)
+            return result.exit
+    route = _route(engine, fit) if container.has_gpu else GpuRoute.GPUS
+    return _become(docker(fit.name, route=route))
+
+
+def _choose(engine: Engine, wanted: Wanted, wish: Wish) -> tuple[Fit, list[Finding], bool]:
+    """One that is here, if any fits; else one from the registry. Also whether it is here."""
+    facts, name = wanted.matrix.facts, wanted.repository_name
+    here = rank(local_offers(engine, wanted.repository), wish, facts)
+    if any(fit.fits for fit in here) or name == DEFAULT_REPOSITORY:
+        return *choose(here, wish, "this engine"), True
+    return *choose(rank(Repository(name).offers(wish.name), wish, facts), wish, name), False
+
+
+def _route(engine: Engine, fit: Fit) -> GpuRoute:
+    tester = Tester(engine=engine, mode=Mode.GPU, time_limit=_PROBE_SECONDS)
+    job = Job(id=fit.id, archs=(), log=StringIO(), cancel=Cancel(), emit=lambda _: None)
+    return tester.smoke_test(local_image(engine, [fit.name]), job).find_cards()[0]
+
+
+def _become(command: list[str]) -> int:
+    """Docker then has this process's terminal, its signals and its exit code."""
+    if not shutil.which(command[0]):
+        message = "Docker's command line is not installed"
+        raise HostError(Finding(code=Code.NO_ENGINE, message=message, fix="install it"))
+    if sys.platform != "win32":
+        sys.stderr.flush()
+        os.execvp(command[0], command)
+    return subprocess.call(command)

@@ -1,0 +1,220 @@
+"""The arguments of every command that reads the matrix, and the plan that they come to."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial, wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from builder import shipped
+from builder.cli.options import allow_jit_option, debug_option, json_option
+from builder.compat.arch import Archs
+from builder.compat.facts import Facts
+from builder.compat.gpus import parse_arch, parse_archs
+from builder.compat.stack import parse_cuda, parse_cudnn, parse_driver
+from builder.compat.version import Version
+from builder.diagnose.host import detect_host
+from builder.errors import InputError
+from builder.matrix.axes import parse_values, parse_version
+from builder.matrix.cells import Target
+from builder.matrix.loader import load_matrix
+from builder.matrix.lock import Lock, read_lock
+from builder.matrix.model import Axes, Matrix
+from builder.matrix.plan import Plan, make_plan
+from builder.matrix.resolver import Resolver
+from builder.matrix.selection import Selection
+from builder.recipes.values import parse_repository
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+file_option = click.option(
+    "-f",
+    "--file",
+    type=click.Path(path_type=Path),
+    envvar="IMGBUILD_MATRIX",
+    help="The matrix.  [default: ./matrix.yaml, else the shipped one]",
+)
+repository_option = click.option(
+    "--repository",
+    metavar="NAME",
+    envvar="IMGBUILD_REPOSITORY",
+    show_envvar=True,
+    # CI systems hand in the owner's name as it is spelt.
+    callback=lambda _, __, text: text and flag("--repository", parse_repository, text.lower()),
+    help="In place of the matrix's, as in ghcr.io/acme/gpu.",
+)
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="build",
+    show_default=True,
+    help="The folder for Dockerfiles and logs.",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """The arguments as typed."""
+
+    select: tuple[str, ...]
+    file: Path | None
+    arch: tuple[str, ...]
+    gpu: tuple[str, ...]
+    cuda: tuple[str, ...]
+    cudnn: tuple[str, ...]
+    version: tuple[str, ...]
+    driver: str | None
+    strict: bool
+    allow_jit: bool
+    repository: str | None
+    locked: bool
+    shard: tuple[int, int] | None
+
+    @property
+    def selects(self) -> bool:
+        return any((self.select, self.arch, self.gpu, self.cuda, self.cudnn, self.version))
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return open_matrix(self.file)
+
+    @property
+    def lock_file(self) -> Path:
+        """Beside the matrix; for the shipped one, in the current folder."""
+        file = Path(self.matrix.file)
+        return (Path(file.name) if file == shipped.MATRIX else file).with_suffix(".lock")
+
+    @property
+    def repository_name(self) -> str:
+        return self.repository or self.matrix.repository
+
+    def local_names(self, target: Target) -> list[str]:
+        """An image that was built before --repository was given has the matrix's name."""
+        return list(dict.fromkeys([target.image, f"{self.matrix.repository}:{target.id}"]))
+
+    def lock(self) -> Lock | None:
+        return read_lock(self.lock_file) if self.lock_file.exists() else None
+
+    def plan(self) -> tuple[Plan, Facts]:
+        return self.plan_with(self.lock()), self.matrix.facts
+
+    def plan_with(self, lock: Lock | None) -> Plan:
+        matrix = self.matrix
+        facts = matrix.facts
+        cards, driver = read_cards((*self.arch, *self.gpu), self.driver, facts)
+        version = flag("--version", partial(parse_values, parser=parse_version), self.version)
+        cuda = flag("--cuda", partial(parse_values, parser=parse_cuda), self.cuda)
+        cudnn = flag("--cudnn", partial(parse_values, parser=parse_cudnn), self.cudnn)
+        arch = tuple(dict.fromkeys(cards.values()))
+        selection = Selection(
+            patterns=tuple(_pattern(text, matrix) for text in self.select),
+            axes=Axes(version=version, cuda=cuda, cudnn=cudnn, arch=arch),
+        )
+        resolver = Resolver(
+            matrix=matrix,
+            driver=driver,
+            allow_jit=self.allow_jit,
+            repository=self.repository,
+            lock=lock,
+        )
+        plan = make_plan(resolver, selection, strict=self.strict, locked=self.locked)
+        return plan.shard(*self.shard) if self.shard else plan
+
+
+def _pattern(text: str, matrix: Matrix) -> str:
+    """Another name of a framework means that framework, unless an entry has it."""
+    pattern = text.strip().lower()
+    if "*" in pattern or any(entry.name == pattern for entry in matrix.entries):
+        return pattern
+    recipe = matrix.recipes.find(pattern)
+    return recipe.name if recipe else pattern
+
+
+def open_matrix(file: Path | None) -> Matrix:
+    local = Path("matrix.yaml")
+    return load_matrix(file or (local if local.exists() else shipped.MATRIX))
+
+
+def read_cards(
+    typed: Sequence[str], driver: str | None, facts: Facts
+) -> tuple[dict[str, Archs], Version | None]:
+    """The archs of each name. `auto` stands for this host's cards, and for its driver."""
+    names = [text for text in typed if text.strip().lower() != "auto"]
+    version = None if driver is None else flag("--driver", parse_driver, driver)
+    if len(names) < len(typed):
+        host = detect_host(facts)
+        names += map(str, host.cards)
+        version = version or host.driver
+    return {name: parse_archs(name, facts) for name in parse_values(names, str)}, version
+
+
+def read_card_list(text: str, facts: Facts) -> Archs:
+    """Archs with spaces or commas between, as a CI variable has them. There may be none."""
+    return tuple(sorted({parse_arch(word, facts).card for word in text.replace(",", " ").split()}))
+
+
+def flag(name: str, parse: Callable[[T], R], typed: T) -> R:
+    """Parses a flag's value, and names the flag in any complaint."""
+    try:
+        return parse(typed)
+    except InputError as error:
+        named = (replace(each, message=f"{name}: {each.message}") for each in error.findings)
+        raise InputError(*named) from None
+
+
+def bundle(name: str, kind: Any, *options: Decorator) -> Decorator:
+    """Adds options to a command, which receives them as one dataclass under `name`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def bundled(**arguments: Any) -> Any:
+            values = {column.name: arguments.pop(column.name) for column in fields(kind)}
+            return command(**{name: kind(**values)}, **arguments)
+
+        decorated: Callable[..., Any] = bundled
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write it as 2/4, counting from 1")
+    return int(match[1]), int(match[2])
+
+
+def _axis(name: str, metavar: str, text: str) -> Decorator:
+    return click.option(name, metavar=metavar, multiple=True, help=text)
+
+
+reads_matrix = bundle(
+    "choice",
+    Choice,
+    click.argument("select", nargs=-1),
+    file_option,
+    _axis("--arch", "ARCH", "Only this arch, as in sm_86; solved anew if it is not listed."),
+    _axis("--gpu", "NAME", "The same by a card's name; `auto` takes this host's card and driver."),
+    _axis("--cuda", "X.Y", "Only this CUDA; solved anew if it is not listed."),
+    _axis("--cudnn", "N|none", "Only this cuDNN; solved anew if it is not listed."),
+    _axis("--version", "VERSION", "Only this version of the framework."),
+    click.option("--driver", metavar="VERSION", help="The oldest driver that must start them."),
+    click.option("--strict", is_flag=True, help="Make a skipped cell an error."),
+    allow_jit_option,
+    repository_option,
+    click.option("--locked", is_flag=True, help="Fail if the lock file is missing or stale."),
+    click.option("--shard", metavar="I/N", callback=_shard, help="Only the Ith of N parts."),
+    json_option,
+    debug_option,
+)

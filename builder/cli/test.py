@@ -1,0 +1,87 @@
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+from builder.cli.plans import print_remarks
+from builder.cli.reporting import Reports, report_options
+from builder.cli.selecting import Choice, output_option, reads_matrix
+from builder.errors import Exit
+from builder.matrix.plan import Plan
+
+time_limit_option = click.option(
+    "--time-limit",
+    metavar="SECONDS",
+    type=click.IntRange(min=1, max=86400),
+    default=300,
+    show_default=True,
+    help="How long one smoke test may take.",
+)
+
+
+@click.command("test")
+@reads_matrix
+@output_option
+@click.option("--cpu", is_flag=True, help="Train on the CPU, and skip the GPU probes.")
+@click.option(
+    "--image", "names", metavar="IMAGE", multiple=True, help="Test this image, with no matrix."
+)
+@click.option("--push", is_flag=True, help="Add the results to the evidence in the registry.")
+@click.option("--candidate", is_flag=True, help="The same, for what `build --candidate` pushed.")
+@time_limit_option
+@report_options
+def command(
+    choice: Choice,
+    as_json: bool,
+    output: Path,
+    cpu: bool,
+    names: tuple[str, ...],
+    push: bool,
+    candidate: bool,
+    time_limit: int,
+    reports: Reports,
+) -> Exit:
+    """Run the smoke tests of images that are built, on a GPU.
+
+    SELECT is any number of framework names or globs over ids.
+
+    \b
+    imgbuild test darknet --gpu auto
+    """
+    from builder.cli.results import print_results, run_with_progress
+    from builder.engine.client import Engine
+    from builder.pipeline.explaining import explained
+    from builder.pipeline.jobs import Task
+    from builder.pipeline.publishing import Publisher
+    from builder.pipeline.tasks import Tests
+    from builder.pipeline.testing import Tester
+    from builder.prebuilt.repository import Repository
+    from builder.render.dockerfiles import render_target
+    from builder.smoke.runner import Mode
+
+    if names and (choice.selects or candidate):
+        raise click.UsageError("--image names the image itself, so it takes no SELECT and no axis")
+    plan = Plan() if names else choice.plan()[0]
+    print_remarks(plan, err=True)
+    if plan.findings:
+        return print_results([], plan, reports=reports, as_json=as_json)
+
+    publisher = (
+        Publisher(repository=Repository(choice.repository_name)) if push or candidate else None
+    )
+    tester = Tester(engine=Engine(), mode=Mode.CPU if cpu else Mode.GPU, time_limit=time_limit)
+    tests, tasks = Tests(tester=tester, publisher=publisher), []
+    for name in names:
+        tasks.append(
+            Task(id=tester.target_id(name), image=name, work=partial(tests.of_local, [name]))
+        )
+    for target in plan.targets:
+        work = partial(tests.of_local, choice.local_names(target))
+        if candidate:
+            work = partial(tests.of_candidate, render_target(target, choice.matrix.facts).digest)
+        tasks.append(Task(id=target.id, image=target.image, archs=target.stack.archs, work=work))
+    tasks = [replace(task, log=output / "logs" / f"{task.id}.test.log") for task in tasks]
+    tasks = explained(tasks, plan.targets, choice.matrix)
+    # One at a time: a test that shares its card would time the other's work too.
+    return print_results(run_with_progress(tasks, jobs=1), plan, reports=reports, as_json=as_json)

@@ -1,0 +1,62 @@
+import pytest
+
+from builder.errors import Exit
+from tests.support.cli import codes
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "finding", "key"),
+    [
+        (["list", "--no-such-flag"], 2, "bad-input", "targets"),
+        (["list", "-f", "gone.yaml"], 2, "bad-input", "targets"),
+        (["list", "-f", "."], 2, "bad-input", "targets"),
+        (["list", "--driver", "new"], 2, "bad-input", "targets"),
+        (["render", "--gpu", "RTX 6000"], 2, "ambiguous-gpu", "targets"),
+        (["render", "-o", "/dev/null/x"], 3, "host-fault", "targets"),
+        (["build", "--jobs", "0"], 2, "bad-input", "images"),
+        (["build", "--pip-index", "index"], 2, "bad-input", "images"),
+        (["build", "--arch", "sm_30"], 1, "empty-selection", "images"),
+        (["build", "darknet"], 3, "no-engine", "images"),
+        (["audit", "gone.whl"], 2, "bad-input", "libraries"),
+        (["audit", "gone/"], 2, "bad-input", "libraries"),
+        (["audit", ".", "--gpu", "Titan X"], 2, "ambiguous-gpu", "libraries"),
+        (["audit", "lab/image:1"], 3, "no-engine", "libraries"),
+        (["test", "darknet"], 3, "no-engine", "images"),
+        (["test", "darknet", "--image", "x"], 2, "bad-input", "images"),
+    ],
+)
+def test_a_failure_is_still_one_json_document(cli, arguments, code, finding, key):
+    outcome = cli(*arguments, "--json")
+    assert (outcome.code, codes(outcome.json)) == (code, [finding])
+    assert (outcome.json["schema"], outcome.json["ok"], outcome.json[key]) == (1, False, [])
+    assert outcome.json["findings"][0]["fix"]
+
+
+def test_a_bug_shows_a_traceback_only_with_debug(cli, monkeypatch):
+    monkeypatch.setattr("builder.cli.selecting.load_matrix", lambda _: 1 / 0)
+    assert "--debug" in cli("list").err
+    with pytest.raises(ZeroDivisionError):
+        cli("list", "--debug")
+
+
+def test_a_matrix_cannot_write_escapes_to_the_terminal(cli, tmp_path):
+    outcome = cli("list", "-f", "\x1b]0;title\x07\x1b[2J.yaml")
+    assert outcome.code == 2
+    assert not {"\x1b", "\x07"} & set(outcome.err)
+
+
+def test_list_shows_targets_and_the_reason_for_each_skip(cli, matrix):
+    matrix("framework: darknet, cuda: [11.0, 11.1], arch: sm_86")
+    assert cli("list").out == (
+        "TARGET                               ARCH   CUDNN     DRIVER  BASE\n"
+        "darknet-yolov4-cuda11.1-cudnn8-sm86  sm_86  8.0.5.39  455.23  "
+        "nvidia/cuda:11.1.1-cudnn8-runtime-ubuntu20.04\n"
+        "\n"
+        "skipped darknet-yolov4-cuda11.0-cudnn*-sm86\n"
+        "  error: CUDA 11.0 cannot compile for sm_86; that came with 11.1\n"
+        "    fix: use CUDA 11.1 or later\n"
+    )
+
+
+def test_of_mixed_results_the_first_of_2_3_1_4_wins():
+    assert [Exit.worst(map(Exit, mix)) for mix in ([0, 4], [4, 1], [1, 3], [3, 2])] == [4, 1, 3, 2]

@@ -1,0 +1,161 @@
+"""Help, colour and completion, as a shell meets them."""
+
+import os
+import pty
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+import click
+import pytest
+
+from builder.cli.main import imgbuild
+from builder.compat.gpus import parse_arch
+from tests.support.host import install_tool, smi_script
+from tests.support.rig import ROOT
+
+ESCAPE = b"\x1b"
+
+
+def commands(group=imgbuild, path=()):
+    yield path
+    context = click.Context(group)
+    for name in group.list_commands(context) if isinstance(group, click.Group) else ():
+        yield from commands(group.get_command(context, name), (*path, name))
+
+
+@pytest.fixture(autouse=True)
+def installed(tmp_path, monkeypatch):
+    script = f'PYTHONPATH={ROOT} exec {sys.executable} -m builder "$@"'
+    install_tool(tmp_path / "bin", monkeypatch, "imgbuild", script)
+    install_tool(tmp_path / "bin", monkeypatch, "nvidia-smi", smi_script("535.54", ("8.6", "A40")))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+
+
+def parse(words):
+    """As far as click's parser goes: the files that an example names are not here."""
+    command, path = imgbuild, []
+    while isinstance(command, click.Group):
+        path.append(words.pop(0))
+        command = command.get_command(click.Context(command), path[-1])
+    try:
+        command.make_context(path[-1], words)
+    except click.BadParameter as error:
+        if "does not exist" not in error.message:
+            raise
+    return tuple(path)
+
+
+@pytest.mark.parametrize("path", list(commands()), ids=" ".join)
+def test_help_has_an_example_that_parses(cli, path):
+    outcome = cli(*path, "--help")
+    examples = re.findall(r"^ +(?:.*\| )?imgbuild (.*?)(?: [<>|#].*)?$", outcome.out, re.M)
+    assert outcome.code == 0
+    assert path in [parse(shlex.split(example))[: len(path)] for example in examples]
+
+
+def on_terminal(arguments, **environment):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        ["imgbuild", *arguments], stdout=theirs, stderr=theirs, env=os.environ | environment
+    ):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):
+            while data := os.read(ours, 1 << 16):
+                shown += data
+    os.close(ours)
+    return shown
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "doctor",
+        "init --gpu sm_86",
+        "check --gpu sm_86 --framework darknet --cuda 10.2",
+        "list darknet --arch sm_86 --cuda 10.2",
+        "render darknet --arch sm_121",
+        "build darknet --arch sm_86",
+        "test darknet --arch sm_86",
+        "audit bin --arch sm_86",
+        "no-such-command",
+    ],
+)
+def test_colour_is_only_for_a_terminal_that_wants_it(line, tmp_path):
+    def piped(arguments):
+        result = subprocess.run(["imgbuild", *arguments], capture_output=True)
+        return result.stdout + result.stderr
+
+    shown = []
+    for run in (on_terminal, lambda words: on_terminal(words, NO_COLOR="1"), piped):
+        (tmp_path / "matrix.yaml").unlink(missing_ok=True)
+        shown.append(run(line.split()))
+    assert all(shown)
+    assert [ESCAPE in each for each in shown] == [True, False, False]
+
+
+def complete(shell, line):
+    """Asks as click's script for that shell does."""
+    words = line.split(" ")
+    place = words[-1] if shell == "fish" else str(len(words) - 1)
+    asking = {"_IMGBUILD_COMPLETE": f"{shell}_complete", "COMP_WORDS": line, "COMP_CWORD": place}
+    result = subprocess.run("imgbuild", env=os.environ | asking, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    lines = result.stdout.strip().splitlines()
+    return lines[1::3] if shell == "zsh" else [re.split("[,\t]", each)[1] for each in lines]
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("imgbuild doc", ["doctor"]),
+        ("imgbuild build deep", ["deepfacelab", "deeplabcut"]),
+        ("imgbuild check --framework t", ["tensorflow"]),
+        ("imgbuild init --gpu rtx309", ["RTX-3090"]),
+        ("imgbuild audit x --gpu 4090", ["RTX-4090"]),
+        ("imgbuild list --arch sm_86", ["sm_86"]),
+    ],
+)
+def test_completion(shell, line, words):
+    assert complete(shell, line) == words
+
+
+def test_completion_follows_the_matrix_and_outlives_mistakes(matrix, tmp_path):
+    matrix("framework: darknet, name: yolo, arch: sm_86").rename(tmp_path / "mine.yaml")
+    matrix(text="images: [")
+    assert complete("bash", "imgbuild build -f mine.yaml yo") == ["yolo"]
+    assert complete("bash", "imgbuild build dark") == ["darknet"]
+    assert complete("bash", "imgbuild biuld zzz") == []
+
+
+def test_every_completed_gpu_means_its_card(facts):
+    offered = complete("bash", "imgbuild list --gpu ")
+    for row in facts.gpus:
+        for name in row.names:
+            (word,) = [w for w in offered if re.findall(r"\w+", w) == re.findall(r"\w+", name)]
+            assert parse_arch(word, facts) == row.arch, word
+
+
+SCRIPTS = {
+    "bash": 'eval "$(imgbuild completion bash)"; COMP_WORDS=(imgbuild list --gpu rtx309);'
+    ' COMP_CWORD=3; _imgbuild_completion imgbuild; echo "${COMPREPLY[@]}"',
+    "zsh": "compdef() { :; }; compadd() { print -l $completions; };"
+    ' eval "$(imgbuild completion zsh)";'
+    " words=(imgbuild list --gpu rtx309); CURRENT=4; _imgbuild_completion",
+    "fish": "imgbuild completion fish | source; complete -C 'imgbuild list --gpu rtx-309'",
+}
+
+
+@pytest.mark.parametrize("shell", SCRIPTS)
+def test_the_script_works_in_its_shell(shell, tmp_path):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    environment = os.environ | {"HOME": str(tmp_path)}
+    result = subprocess.run([shell, "-c", SCRIPTS[shell]], env=environment, capture_output=True)
+    assert result.stdout.split() == [b"RTX-3090"], result
