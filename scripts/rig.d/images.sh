@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2154
+# The images that stand in for Docker Hub's. They have Docker Hub's names under the loopback
+# registry, which therefore also serves as a --registry-mirror.
+
+micromamba_image=mambaorg/micromamba:2.3.3
+
+# A free port, chosen once: it is part of every image's name.
+registry_port() {
+    [ -s "$rig/port" ] || python3 "$root/scripts/rig.d/registry.py" port >"$rig/port"
+    cat "$rig/port"
+}
+
+have_image() { docker image inspect "$1" >/dev/null 2>&1; }
+
+# bootstrap IMAGE SUITE [MMDEBSTRAP OPTION...]
+bootstrap() {
+    local image=$registry/$1 suite=$2 mirror
+    shift 2
+    have_image "$image" && return
+    say "making $image"
+    mirror=$(debian_mirror)
+    mmdebstrap --quiet --variant=apt --aptopt='Acquire::Check-Valid-Until "false"' "$@" \
+        "$suite" "$rig/os.tar" "deb $mirror $suite main non-free"
+    docker import --change 'CMD ["bash"]' \
+        --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
+        "$rig/os.tar" "$image" >/dev/null
+    rm "$rig/os.tar"
+}
+
+make_images() {
+    bootstrap library/debian:12 bookworm
+    bootstrap library/debian:11 bullseye
+    bootstrap library/registry:2 bookworm --include=docker-registry
+    have_image "$registry/$micromamba_image" ||
+        tar -ch -C "$(dirname "$(command -v micromamba)")" --transform 's,^,bin/,' micromamba |
+        docker import - "$registry/$micromamba_image" >/dev/null
+}
+
+push_images() {
+    local image
+    for image in library/debian:12 library/debian:11 "$micromamba_image"; do
+        docker push -q "$registry/$image" >/dev/null
+    done
+}

@@ -1,0 +1,93 @@
+import os
+import textwrap
+
+import pytest
+from hypothesis import settings
+
+from builder.cli.main import run
+from builder.compat.tables import load_facts
+from tests.support.cli import Outcome
+from tests.support.rig import Rig
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Taken before any test hides it.
+RIG_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has an empty folder, and cannot reach an engine except through `rig`."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith(("IMGBUILD_", "DOCKER_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("DOCKER_HOST", "unix:///nonexistent/docker.sock")
+    monkeypatch.setenv("IMGBUILD_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.setenv("IMGBUILD_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def facts():
+    return load_facts()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process."""
+
+    def invoke(*arguments):
+        capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return invoke
+
+
+@pytest.fixture
+def matrix(tmp_path):
+    """Writes ./matrix.yaml from entries in flow style, or from a whole document."""
+
+    def write(*entries, text=None):
+        if text is None:
+            text = "images:\n" + "".join(f"  - {{{entry}}}\n" for entry in entries)
+        path = tmp_path / "matrix.yaml"
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def rig(tmp_path_factory):
+    """The engine that `scripts/rig up` starts. No test touches any other."""
+    rig = Rig.find(RIG_ENVIRONMENT, tmp_path_factory.mktemp("rig"))
+    if rig is None:
+        reason = "needs an engine: run `scripts/rig up && . .rig/env`"
+        if RIG_ENVIRONMENT.get("CI", "").lower() == "true":
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
+    return rig
+
+
+@pytest.fixture(scope="session")
+def darknet(rig):
+    """The build that the README and docs promise, from the rig's own matrix."""
+    outcome = rig.imgbuild("build", "darknet", "--arch", "sm_86", "-f", rig.folder / "matrix.yaml")
+    assert outcome.code == 0, outcome
+    return outcome.json["images"][0]
+
+
+@pytest.fixture(scope="session")
+def bases(rig, darknet):
+    """The names of the runtime and devel bases that `darknet` stands on."""
+    target = rig.imgbuild("list", darknet["id"], "-f", rig.folder / "matrix.yaml").json["targets"][
+        0
+    ]
+    return {"runtime": target["base"], "devel": target["devel_base"]}
+
+
+@pytest.fixture(scope="session")
+def toolkit(rig, darknet):
+    """An image of the `cuda` recipe: nvcc 12.8, cuobjdump, CMake and cuDNN 9."""
+    return rig.build_one({"framework": "cuda", "arch": "sm_75+sm_86", "apt": "cmake"})["image"]

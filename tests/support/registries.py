@@ -1,0 +1,147 @@
+"""Real registries, started by testcontainers, and a second real engine."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import requests
+
+from tests.support.rig import ROOT
+
+USER, PASSWORD = "lab", "s3cret-of-the-lab"
+
+FAKE_RUNTIME = """#!{python}
+import json, os, pathlib, sys
+if "--bundle" in sys.argv:
+    file = pathlib.Path(sys.argv[sys.argv.index("--bundle") + 1], "config.json")
+    config = json.loads(file.read_text())
+    config["process"]["env"] += pathlib.Path("{card}").read_text().split()
+    file.write_text(json.dumps(config))
+os.execvp("runc", ["runc", *sys.argv[1:]])
+"""
+
+
+def free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def wait_for(is_ready, what):
+    deadline = time.monotonic() + 120
+    while not is_ready():
+        assert time.monotonic() < deadline, f"{what} did not start"
+        time.sleep(0.1)
+
+
+@dataclass
+class Registry:
+    host: str
+    container: object
+
+    def get(self, path):
+        accept = "application/vnd.docker.distribution.manifest.v2+json, "
+        accept += (
+            "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json"
+        )
+        url = f"http://{self.host}/v2/{path}"
+        return requests.get(url, auth=(USER, PASSWORD), headers={"Accept": accept}, timeout=30)
+
+    def delete(self, path):
+        url = f"http://{self.host}/v2/{path}"
+        requests.delete(url, auth=(USER, PASSWORD), timeout=30).raise_for_status()
+
+    def answers(self):
+        try:
+            return self.get("").ok
+        except requests.ConnectionError:
+            return False
+
+    def tags(self, path):
+        return self.get(f"{path}/tags/list").json().get("tags") or []
+
+    def digest(self, path, tag):
+        return self.get(f"{path}/manifests/{tag}").headers.get("Docker-Content-Digest")
+
+    def log(self):
+        return self.container.logs().decode()
+
+    def restart(self):
+        self.container.start()
+        wait_for(self.answers, "the registry")
+
+
+@contextmanager
+def registry(rig, *, with_password=False):
+    import bcrypt
+    from testcontainers.core.container import DockerContainer
+
+    host, folder = free_address(), Path(tempfile.mkdtemp(dir=rig.scratch))
+    config = (ROOT / "scripts/rig.d/registry.yml").read_text() + f"http: {{addr: '{host}'}}\n"
+    if with_password:
+        hashed = bcrypt.hashpw(PASSWORD.encode(), bcrypt.gensalt(4)).decode()
+        (folder / "users").write_text(f"{USER}:{hashed}\n")
+        config += "auth: {htpasswd: {realm: lab, path: /etc/lab/users}}\n"
+    (folder / "config.yml").write_text(config)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("DOCKER_HOST", "DOCKER_CONFIG", "TESTCONTAINERS_RYUK_DISABLED"):
+            patch.setenv(name, rig.environment[name])
+        container = (
+            DockerContainer(f"{rig.registry}/library/registry:2")
+            .with_command("docker-registry serve /etc/lab/config.yml")
+            .with_volume_mapping(str(folder), "/etc/lab")
+            .with_kwargs(network_mode="host")
+        )
+        container.start()
+    try:
+        started = Registry(host, container.get_wrapped_container())
+        wait_for(started.answers, "the registry")
+        yield started
+    finally:
+        container.stop()
+
+
+def docker_config(rig, **config):
+    """A folder for DOCKER_CONFIG, with the rig's plugins."""
+    folder = Path(tempfile.mkdtemp(dir=rig.scratch))
+    (folder / "cli-plugins").symlink_to(rig.folder / "docker/cli-plugins")
+    (folder / "config.json").write_text(json.dumps(config))
+    return str(folder)
+
+
+@contextmanager
+def second_engine(rig):
+    """Yields its address. It keeps its images in containerd, and so can attest and export caches.
+    Its runtime named nvidia gives a container the fake card in `rig.scratch / "card"`."""
+    run = Path(tempfile.mkdtemp(prefix="imgbuild-", dir="/run"))
+    data = Path(tempfile.mkdtemp(dir=rig.folder))
+    (run / "daemon.json").write_text('{"features": {"containerd-snapshotter": true}}')
+    host = f"unix://{run}/docker.sock"
+    command = ["dockerd", f"--config-file={run}/daemon.json", f"--host={host}"]
+    command += [f"--data-root={data}", f"--exec-root={run}/exec", f"--pidfile={run}/pid"]
+    command += ["--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
+    (run / "nvidia").write_text(
+        FAKE_RUNTIME.format(python=sys.executable, card=rig.scratch / "card")
+    )
+    (run / "nvidia").chmod(0o755)
+    command += [f"--add-runtime=nvidia={run}/nvidia"]
+    with (rig.scratch / "second-engine.log").open("w") as log:
+        engine = subprocess.Popen(command, env=rig.environment, stdout=log, stderr=log)
+    try:
+        wait_for(lambda: rig.docker("-H", host, "info", check=False).returncode == 0, "dockerd")
+        yield host
+    finally:
+        engine.terminate()
+        engine.wait(120)
+        for mount in (run / "exec/netns/default", data):
+            if os.path.ismount(mount):
+                subprocess.run(["umount", "--recursive", mount], check=True)
+        subprocess.run(["rm", "-rf", run, data], check=True)

@@ -1,0 +1,163 @@
+"""Drives the real engine, and the real command line in a process of its own."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tests.support.cli import Outcome
+
+SUPPORT = Path(__file__).parent
+ROOT = SUPPORT.parent.parent
+
+
+@dataclass(frozen=True)
+class Rig:
+    environment: dict
+    scratch: Path
+
+    @classmethod
+    def find(cls, environment, scratch):
+        if "IMGBUILD_RIG" not in environment:
+            return None
+        rig = cls(environment | {"IMGBUILD_STATE_DIR": str(scratch / "state")}, scratch)
+        return rig if rig.docker("info", check=False).returncode == 0 else None
+
+    @property
+    def folder(self):
+        return Path(self.environment["IMGBUILD_RIG"])
+
+    @property
+    def registry(self):
+        return self.environment["IMGBUILD_RIG_REGISTRY"]
+
+    def docker(self, *arguments, check=True, **options):
+        result = subprocess.run(
+            ["docker", *map(str, arguments)],
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert not check or result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+        return result
+
+    def sh(self, image, script, *, mount=None, check=True):
+        """Runs a script in a container, in the folder `mount` if one is given."""
+        folder = ["-v", f"{mount}:/mnt", "-w", "/mnt"] if mount else []
+        options = ["--rm", "--pull=never", "--network=none", "--entrypoint=sh", *folder]
+        return self.docker("run", *options, image, "-ec", script, check=check)
+
+    def inspect(self, image):
+        result = self.docker("image", "inspect", image, check=False)
+        return None if result.returncode else json.loads(result.stdout)[0]
+
+    def tags(self):
+        return self.docker("images", "--format={{.Repository}}:{{.Tag}}").stdout.split()
+
+    def build_dockerfile(self, name, dockerfile, context=SUPPORT, **arguments):
+        """An image for a test's own use."""
+        tag = f"{self.registry}/test/{name}"
+        self.docker(
+            *("buildx", "build", "--network=host", f"--tag={tag}", "--file=-"),
+            f"--secret=id=ca-bundle,src={self.environment['IMGBUILD_CA_BUNDLE']}",
+            *(f"--build-arg={key}={value}" for key, value in arguments.items()),
+            context,
+            input=dockerfile,
+        )
+        return tag
+
+    def nvcc(self, cuda):
+        """An image with that compiler and no libraries."""
+        if debian := {"11.2": ("11", 10), "11.8": ("12", 11)}.get(cuda):
+            kind, arguments = "debian", {"GCC": debian[1]}
+        else:
+            micromamba = f"{self.registry}/mambaorg/micromamba:2.3.3"
+            kind, arguments = "conda", {"CUDA": cuda, "MICROMAMBA": micromamba}
+        system = f"{self.registry}/library/debian:{debian[0] if debian else 12}"
+        dockerfile = (SUPPORT / f"nvcc-{kind}.Dockerfile").read_text()
+        return self.build_dockerfile(f"nvcc:{cuda}", dockerfile, OS=system, **arguments)
+
+    def matrix(self, *entries, **top):
+        """The rig's matrix with other entries, on its CUDA 12.8 and cuDNN 9 unless they say so.
+        None leaves an axis to be solved."""
+        document = yaml.safe_load((self.folder / "matrix.yaml").read_text()) | top
+        merged = ({"cuda": "12.8", "cudnn": "9", "arch": "sm_86"} | each for each in entries)
+        document["images"] = [{k: v for k, v in each.items() if v is not None} for each in merged]
+        path = Path(tempfile.mkdtemp(dir=self.scratch)) / "matrix.yaml"
+        path.write_text(yaml.safe_dump(document))
+        return path
+
+    def darknet(self, name, *patches, **entry):
+        """An entry for Debian's darknet."""
+        source = {"path": str(self.folder / "darknet/darknet.tar.xz")}
+        source["patches"] = [str(patch) for patch in patches]
+        defaults = {"framework": "darknet", "source": source, "options": {"opencv": False}}
+        return defaults | {"name": name} | entry
+
+    def start(self, *arguments, **environment):
+        return subprocess.Popen(
+            [sys.executable, "-m", "builder", *map(str, arguments)],
+            env=self.environment | {"PYTHONPATH": str(ROOT)} | environment,
+            cwd=self.scratch,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A shell makes its background jobs ignore Ctrl-C, and their children inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+
+    def imgbuild(self, *arguments, as_json=True, **environment):
+        process = self.start(*arguments, *["--json"] * as_json, **environment)
+        out, err = process.communicate()
+        return Outcome(process.returncode, out, err)
+
+    def build_one(self, entry, *arguments):
+        outcome = self.imgbuild("build", "-f", self.matrix(entry), *arguments)
+        assert outcome.code == 0, outcome
+        (image,) = outcome.json["images"]
+        return image
+
+    @contextmanager
+    def solved(self, framework, **keys):
+        """An image on the CUDA and cuDNN that the solver picks. It is deleted afterwards."""
+        image = self.build_one({"framework": framework, "cuda": None, "cudnn": None} | keys)
+        try:
+            yield image
+        finally:
+            self.docker("rmi", image["image"])
+
+    def native_cards(self, image):
+        """Those that the audit finds an image to serve, and those that the rules say it does."""
+        labels = self.inspect(image["image"])["Config"]["Labels"]
+        verdicts = self.imgbuild("audit", image["image"]).json["verdicts"]
+        found = {card for card, verdict in verdicts.items() if verdict == "native"}
+        return found, set(labels["imgbuild.arch"].split(","))
+
+    def gpu_code(self, image, path, cuobjdump_image):
+        """What cuobjdump finds in a file of an image."""
+        folder = tempfile.mkdtemp(dir=self.scratch)
+        self.sh(image, f"cp {path} program", mount=folder)
+        return listed_code(self.sh(cuobjdump_image, "cuobjdump program", mount=folder).stdout)
+
+
+def listed_code(dump):
+    """The set of `sm_N` and `compute_N` in cuobjdump's plain listing."""
+    found, prefix = set(), None
+    for line in dump.splitlines():
+        if line.startswith("Fatbin "):
+            prefix = "compute_" if "ptx" in line else "sm_"
+        elif line.startswith("arch = sm_"):
+            found.add(prefix + line.removeprefix("arch = sm_"))
+    return found
+
+
+def checks(image):
+    """The status of each check of an image's first smoke test."""
+    return {check["name"]: check["status"] for check in image["tests"][0]["checks"]}

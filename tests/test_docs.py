@@ -1,0 +1,46 @@
+import re
+import shlex
+
+import pytest
+
+from builder.recipes.releases import BUILD_KEYS
+from tests.support.rig import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("block", [b for page in PAGES for b in blocks(page, "console")])
+def test_a_shown_command_prints_what_is_shown(cli, block):
+    command, _, shown = block.partition("\n")
+    outcome = cli(*shlex.split(command.removeprefix("$ imgbuild ")))
+    pattern = ".*".join(map(re.escape, shown.split("...\n")))
+    assert re.fullmatch(pattern, outcome.out + outcome.err, re.S), outcome
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_example_matrix_loads(cli, matrix):
+    matrix(text=blocks(ROOT / "docs/matrix.md", "yaml")[0])
+    assert cli("list").code == 0
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = [block for block in blocks(ROOT / "README.md", "sh") if "pytest" in block]
+    assert command in (ROOT / ".ci/run").read_text()
+
+
+def test_every_key_of_a_recipe_is_documented():
+    page = (ROOT / "docs/own-recipes.md").read_text("utf-8")
+    assert [key for key in BUILD_KEYS if f"`{key}`" not in page] == []
