@@ -13,7 +13,9 @@ from builder.render.context import Content, Link
 from builder.render.ignoring import Ignored
 from builder.render.output import MANIFEST
 
-_UNPACKERS = ["bzip2", "unzip", "xz-utils"]
+_ARCHIVE = "source.archive"
+#: By the first bytes of what each unpacks. Every image has tar and gzip.
+_UNPACKERS = {b"BZ": "bzip2", b"PK": "unzip", b"\xfd7": "xz-utils"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,27 +38,33 @@ def source_steps(source: Source) -> SourceSteps:
     files: dict[str, Content] = {
         f"patches/{number:03}.patch": patch for number, patch in enumerate(source.patches, 1)
     }
-    archive = None
     match origin:
         case RemoteGit():
             packages += ["ca-certificates", "git"]
         case Download():
-            packages += ["ca-certificates", "curl", *_UNPACKERS]
-        case Archive() | LocalGit():
-            packages += _UNPACKERS
-            archive = "source.archive"
-            files[archive] = origin.path if isinstance(origin, Archive) else _export(origin)
+            packages += ["ca-certificates", "curl", *_UNPACKERS.values()]
+        case Archive():
+            packages += _unpackers_of(origin.path)
+            files[_ARCHIVE] = origin.path
+        case LocalGit():
+            files[_ARCHIVE] = _export(origin)
         case Folder():
             files |= _tree(origin.path)
     return SourceSteps(
         git=origin if isinstance(origin, RemoteGit) else None,
         download=origin if isinstance(origin, Download) else None,
-        archive=archive,
+        archive=_ARCHIVE if _ARCHIVE in files else None,
         patches=bool(source.patches),
         workdir=PurePosixPath("/src", source.subdir),
         packages=packages,
         files=files,
     )
+
+
+def _unpackers_of(archive: Path) -> list[str]:
+    with archive.open("rb") as file:
+        package = _UNPACKERS.get(file.read(2))
+    return [package] if package else []
 
 
 @cache

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#ifdef __CUDACC__
+#ifdef __NVCC__
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 #ifdef WITH_CUDNN
@@ -86,21 +86,17 @@ static int compare(const float *there, const Floats &expected) {
     return RIGHT;
 }
 
-#ifdef __CUDACC__
-__global__ void multiply_add(const float *x, const float *y, float *result, int count) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < count) result[i] = x[i] * y[i] + x[i];
-}
-#endif
+// In kernel.cu.
+const void *multiply_add_kernel();
 
 static int kernel() {
-#ifdef __CUDACC__
+#ifdef __NVCC__
     int count = 4096;
     Floats x = pattern(count, 1), y = pattern(count, 2), expected(count);
     for (int i = 0; i < count; i++) expected[i] = x[i] * y[i] + x[i];
     float *x_there = upload(x), *y_there = upload(y), *result = blank(count);
     void *arguments[] = {&x_there, &y_there, &result, &count};
-    CHECK(cudaLaunchKernel((void *)multiply_add, dim3(count / 256), dim3(256), arguments, 0, 0));
+    CHECK(cudaLaunchKernel(multiply_add_kernel(), dim3(count / 256), dim3(256), arguments, 0, 0));
     return compare(result, expected);
 #else
     puts("nothing in this image is compiled with nvcc");

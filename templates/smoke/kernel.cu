@@ -1,0 +1,7 @@
+// The one part of the probes that depends on the arch. It is apart so that nvcc has little to read.
+__global__ void multiply_add(const float *x, const float *y, float *result, int count) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count) result[i] = x[i] * y[i] + x[i];
+}
+
+const void *multiply_add_kernel() { return (const void *)multiply_add; }
