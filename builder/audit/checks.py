@@ -12,9 +12,8 @@ from builder.audit.verdicts import rank
 from builder.compat.arch import Arch
 from builder.compat.facts import Facts
 from builder.compat.flags import ArchFlags
-from builder.compat.rows import Verdict
 from builder.compat.rules import is_known_to_fail, needs_jit
-from builder.findings import Code, Finding, Severity, some
+from builder.findings import Code, Finding, Severity, Verdict, some
 
 _LACKING = (Verdict.JIT, Verdict.PARTIAL, Verdict.UNSUPPORTED)
 

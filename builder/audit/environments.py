@@ -9,9 +9,8 @@ from builder.audit.names import CudaName
 from builder.audit.tree import Tree
 from builder.audit.verdicts import overall
 from builder.compat.arch import Arch
-from builder.compat.rows import Verdict
 from builder.compat.version import Version
-from builder.findings import Code, Finding, Severity, some
+from builder.findings import Code, Finding, Severity, Verdict, some
 
 
 @dataclass(frozen=True, kw_only=True)

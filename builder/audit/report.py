@@ -13,9 +13,8 @@ from builder.audit.usage import Usage
 from builder.audit.verdicts import overall
 from builder.compat.arch import Arch
 from builder.compat.facts import Facts
-from builder.compat.rows import Verdict
 from builder.compat.rules import offer_allow_jit
-from builder.findings import Finding, Severity
+from builder.findings import Finding, Severity, Verdict
 
 #: Fermi is before every toolkit in the facts.
 _FIRST_IN_GRID = Arch(30)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from builder.audit.fatbin import Containers, GpuCode
 from builder.compat.arch import Arch
 from builder.compat.facts import Facts
-from builder.compat.rows import Verdict
+from builder.findings import Verdict
 
 #: Healthy libraries have up to one container in 15 with no PTX; the smallest real gap is 3 in 14.
 _TOLERATED_GAP = 0.1

@@ -19,9 +19,8 @@ from builder.cli.output import (
     print_table,
 )
 from builder.compat.arch import Arch
-from builder.compat.rows import Verdict
 from builder.errors import Exit, ImgbuildError
-from builder.findings import answer
+from builder.findings import Verdict, answer
 
 _ANSWERS = {True: ("Yes", "green"), False: ("No", "red"), None: ("Cannot tell", "yellow")}
 _MARKS = {

@@ -8,7 +8,7 @@ from builder.advice.answers import advise
 from builder.advice.question import Question
 from builder.cli.advices import print_advice, print_advice_json
 from builder.cli.options import allow_jit_option, cards_option, debug_option, json_option
-from builder.cli.selecting import file_option, flag, open_matrix, read_cards
+from builder.cli.selecting import file_option, flag, flag_if_given, open_matrix, read_cards
 from builder.compat.stack import parse_cuda, parse_cudnn
 from builder.errors import Exit
 from builder.findings import answer
@@ -57,9 +57,9 @@ def command(
     question = Question(
         framework=name,
         recipe=recipe,
-        version=None if version is None else flag("--version", parse_version, version),
-        cuda=None if cuda is None else flag("--cuda", parse_cuda, cuda),
-        cudnn=None if cudnn is None else flag("--cudnn", parse_cudnn, cudnn),
+        version=flag_if_given("--version", parse_version, version),
+        cuda=flag_if_given("--cuda", parse_cuda, cuda),
+        cudnn=flag_if_given("--cudnn", parse_cudnn, cudnn),
         driver=host_driver,
         allow_jit=allow_jit,
     )

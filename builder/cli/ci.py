@@ -22,7 +22,7 @@ from builder.findings import Code
 from builder.matrix.model import DEFAULT_REPOSITORY
 from builder.render import ci
 from builder.render.builds import group_builds
-from builder.render.output import write_file
+from builder.render.files import write_file
 
 
 @click.group("ci")

@@ -12,7 +12,7 @@ from builder.engine.network import Network
 from builder.engine.options import BuildxOptions
 from builder.errors import Exit, HostError
 from builder.matrix.lock import Lock, lock_text
-from builder.render.output import write_file
+from builder.render.files import write_file
 
 
 @click.command("lock")

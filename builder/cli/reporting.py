@@ -21,7 +21,7 @@ class Reports:
     html: Path | None
 
     def write(self, results: Sequence["Result"], plan: Plan) -> None:
-        from builder.render.output import write_file
+        from builder.render.files import write_file
         from builder.reports import junit, page, summary
 
         if self.junit:

@@ -16,7 +16,6 @@ from builder.compat.facts import Facts
 from builder.compat.gpus import parse_arch, parse_archs
 from builder.compat.stack import parse_cuda, parse_cudnn, parse_driver
 from builder.compat.version import Version
-from builder.diagnose.host import detect_host
 from builder.errors import InputError
 from builder.matrix.axes import parse_values, parse_version
 from builder.matrix.cells import Target
@@ -60,11 +59,26 @@ output_option = click.option(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class NamesMatrix:
+    """The arguments that say which matrix and which repository are meant."""
+
+    file: Path | None
+    repository: str | None
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return open_matrix(self.file)
+
+    @property
+    def repository_name(self) -> str:
+        return self.repository or self.matrix.repository
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(NamesMatrix):
     """The arguments as typed."""
 
     select: tuple[str, ...]
-    file: Path | None
     arch: tuple[str, ...]
     gpu: tuple[str, ...]
     cuda: tuple[str, ...]
@@ -73,7 +87,6 @@ class Choice:
     driver: str | None
     strict: bool
     allow_jit: bool
-    repository: str | None
     locked: bool
     shard: tuple[int, int] | None
 
@@ -81,19 +94,11 @@ class Choice:
     def selects(self) -> bool:
         return any((self.select, self.arch, self.gpu, self.cuda, self.cudnn, self.version))
 
-    @cached_property
-    def matrix(self) -> Matrix:
-        return open_matrix(self.file)
-
     @property
     def lock_file(self) -> Path:
         """Beside the matrix; for the shipped one, in the current folder."""
         file = Path(self.matrix.file)
         return (Path(file.name) if file == shipped.MATRIX else file).with_suffix(".lock")
-
-    @property
-    def repository_name(self) -> str:
-        return self.repository or self.matrix.repository
 
     def local_names(self, target: Target) -> list[str]:
         """An image that was built before --repository was given has the matrix's name."""
@@ -114,7 +119,7 @@ class Choice:
         cudnn = flag("--cudnn", partial(parse_values, parser=parse_cudnn), self.cudnn)
         arch = tuple(dict.fromkeys(cards.values()))
         selection = Selection(
-            patterns=tuple(_pattern(text, matrix) for text in self.select),
+            patterns=tuple(matrix.name_meant(text.strip().lower()) for text in self.select),
             axes=Axes(version=version, cuda=cuda, cudnn=cudnn, arch=arch),
         )
         resolver = Resolver(
@@ -128,15 +133,6 @@ class Choice:
         return plan.shard(*self.shard) if self.shard else plan
 
 
-def _pattern(text: str, matrix: Matrix) -> str:
-    """Another name of a framework means that framework, unless an entry has it."""
-    pattern = text.strip().lower()
-    if "*" in pattern or any(entry.name == pattern for entry in matrix.entries):
-        return pattern
-    recipe = matrix.recipes.find(pattern)
-    return recipe.name if recipe else pattern
-
-
 def open_matrix(file: Path | None) -> Matrix:
     local = Path("matrix.yaml")
     return load_matrix(file or (local if local.exists() else shipped.MATRIX))
@@ -147,8 +143,10 @@ def read_cards(
 ) -> tuple[dict[str, Archs], Version | None]:
     """The archs of each name. `auto` stands for this host's cards, and for its driver."""
     names = [text for text in typed if text.strip().lower() != "auto"]
-    version = None if driver is None else flag("--driver", parse_driver, driver)
+    version = flag_if_given("--driver", parse_driver, driver)
     if len(names) < len(typed):
+        from builder.diagnose.host import detect_host
+
         host = detect_host(facts)
         names += map(str, host.cards)
         version = version or host.driver
@@ -167,6 +165,10 @@ def flag(name: str, parse: Callable[[T], R], typed: T) -> R:
     except InputError as error:
         named = (replace(each, message=f"{name}: {each.message}") for each in error.findings)
         raise InputError(*named) from None
+
+
+def flag_if_given(name: str, parse: Callable[[str], R], typed: str | None) -> R | None:
+    return None if typed is None else flag(name, parse, typed)
 
 
 def bundle(name: str, kind: Any, *options: Decorator) -> Decorator:

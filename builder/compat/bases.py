@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from builder.compat.facts import Facts
-from builder.compat.stack import Brought, CudnnChoice, NoCudnn
+from builder.compat.stack import Brought, CudnnChoice, NoCudnn, cudnn_agrees
 from builder.compat.version import Version
 from builder.findings import Code, Finding, Severity
 
@@ -202,7 +202,27 @@ Provider = Nvidia | CondaForge | OwnImages
 
 
 @cache
-def offers(provider: Provider, facts: Facts, system: str | None) -> tuple[Base, ...]:
+def offers(
+    provider: Provider,
+    facts: Facts,
+    system: str | None,
+    cuda: Version | None,
+    cudnn: CudnnChoice | None,
+) -> tuple[Base, ...]:
+    """The provider's bases that have the axes that are set."""
+    bases = [b for b in _all_offers(provider, facts, system) if not cuda or cuda.agrees(b.cuda)]
+    # A deleted patch is meant only if it is typed in full, or if no other patch is left.
+    left = {base.cuda.cut(2) for base in bases if not base.is_deleted}
+    return tuple(
+        base
+        for base in bases
+        if not (base.is_deleted and base.cuda.cut(2) in left)
+        and (cudnn is None or cudnn_agrees(cudnn, base.cudnn))
+    )
+
+
+@cache
+def _all_offers(provider: Provider, facts: Facts, system: str | None) -> tuple[Base, ...]:
     return tuple(provider.offers(facts, system))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from builder.compat.arch import Arch
 from builder.compat.version import Span, Version
-from builder.findings import Verdict as Verdict
+from builder.findings import Verdict
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from builder.compat.bases import Base, CondaForge, Nvidia, Provider, bare_bases,
 from builder.compat.facts import Facts
 from builder.compat.rules import judge, offer_allow_jit
 from builder.compat.rules.framework import wheel_serves_arch
-from builder.compat.stack import CudnnChoice, Needs, NoCudnn, Stack, cudnn_agrees
+from builder.compat.stack import CudnnChoice, Needs, NoCudnn, Stack
 from builder.compat.version import Version
 from builder.findings import Code, Finding, Severity, answer
 
@@ -138,15 +138,7 @@ def _candidates(request: Request, facts: Facts) -> list[Base]:
         return bare_bases(provider, brought, facts, request.system) if fits else []
     if isinstance(provider, Nvidia) and cuda and facts.toolkit_versions[-1].before(cuda):
         return [*provider.extrapolate(facts, cuda, cudnn, request.system)]
-    bases = [b for b in offers(provider, facts, request.system) if not cuda or cuda.agrees(b.cuda)]
-    # A deleted patch is meant only if it is typed in full, or if no other patch is left.
-    left = {base.cuda.cut(2) for base in bases if not base.is_deleted}
-    bases = [
-        base
-        for base in bases
-        if not (base.is_deleted and base.cuda.cut(2) in left)
-        and (cudnn is None or cudnn_agrees(cudnn, base.cudnn))
-    ]
+    bases = list(offers(provider, facts, request.system, cuda, cudnn))
     if request.needs.code:
         # A wheel on a base that lacks its sonames is never the nearest miss.
         bases = [base for base in bases if base.cuda in request.needs.cuda] or bases

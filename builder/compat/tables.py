@@ -12,6 +12,7 @@ from builder.compat.facts import TABLES, Facts
 from builder.compat.version import Span, Version
 from builder.document import Fields, Node, Problems, read_yaml
 from builder.errors import choose_from
+from builder.findings import Verdict
 
 DATA = Path(__file__).parent / "data"
 
@@ -36,11 +37,11 @@ def _integer(node: Node) -> int:
     return read_version(node).major
 
 
-def _verdict(node: Node) -> rows.Verdict:
+def _verdict(node: Node) -> Verdict:
     choices = ("jit", "unsupported", "unknown")
     if node.word() not in choices:
         raise node.error(f"{node.key} cannot be {node.text()!r}", choose_from(node.word(), choices))
-    return rows.Verdict(node.word())
+    return Verdict(node.word())
 
 
 def _many(read: Callable[[Node], Any]) -> Callable[[Node], tuple[Any, ...]]:
@@ -57,7 +58,7 @@ _READERS: Mapping[object, Callable[[Node], Any]] = {
     Version: read_version,
     Version | None: read_version,
     Span: read_span,
-    rows.Verdict: _verdict,
+    Verdict: _verdict,
     tuple[str, ...]: Node.texts,
     tuple[int, ...]: _many(_integer),
     tuple[Version, ...]: _many(read_version),

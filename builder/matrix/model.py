@@ -116,6 +116,13 @@ class Matrix:
     facts: Facts
     recipes: Catalogue
 
+    def name_meant(self, typed: str) -> str:
+        """Another name of a framework means that framework, unless an entry has it."""
+        if "*" in typed or any(entry.name == typed for entry in self.entries):
+            return typed
+        recipe = self.recipes.find(typed)
+        return recipe.name if recipe else typed
+
     def implied_entry(self, recipe: Recipe) -> Entry:
         """For a framework that is named on the command line alone."""
         return Entry(name=recipe.name, recipe=recipe, platform=self.platform)

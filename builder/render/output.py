@@ -1,16 +1,14 @@
 """Writes contexts to disk. It replaces and removes only what it wrote itself."""
 
-import filecmp
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from builder.errors import bad_input
-from builder.render.context import Content, Context, Link, mode_of
+from builder.render.context import Context
+from builder.render.files import write_file
 
 #: In each folder that imgbuild writes: the names of the files there that are its own.
 MANIFEST = ".imgbuild-files"
@@ -21,15 +19,20 @@ def write_contexts(contexts: Iterable[Context], output: Path) -> None:
     contexts = list(contexts)
     owned = [_owned(output / context.folder) for context in contexts]
     for context, names in zip(contexts, owned, strict=True):
-        for name in sorted(context.files.keys() - names):
-            path = output / context.folder / name
-            if path.is_symlink() or path.is_file():
-                raise bad_input(
-                    f"{path} is in the way, and imgbuild did not write it",
-                    "move it, or choose another folder with -o",
-                )
+        _refuse_strangers(output / context.folder, context.files.keys() - names)
     for context, names in zip(contexts, owned, strict=True):
         _write_context(context, output / context.folder, names)
+
+
+def _refuse_strangers(folder: Path, names: set[str]) -> None:
+    for name in sorted(names) if folder.exists() else ():
+        path = folder / name
+        # Another run may have listed and written it since the manifest was read.
+        if (path.is_symlink() or path.is_file()) and name not in _owned(folder):
+            raise bad_input(
+                f"{path} is in the way, and imgbuild did not write it",
+                "move it, or choose another folder with -o",
+            )
 
 
 def remove_stale(output: Path, current: Collection[str]) -> None:
@@ -66,41 +69,4 @@ def _write_context(context: Context, folder: Path, owned: set[str]) -> None:
     # The manifest goes first, so that an interrupted run still knows its files.
     write_file(folder / MANIFEST, json.dumps(sorted(context.files), indent=0).encode())
     for name, content in context.files.items():
-        write_file(folder / name, content)
-
-
-def write_file(path: Path, content: Content) -> None:
-    """Through a rename, so that no reader sees half a file."""
-    if _is_current(path, content):
-        return
-    _make_folder(path.parent)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        if isinstance(content, Link):
-            partial.symlink_to(content.target)
-        else:
-            if isinstance(content, Path):
-                shutil.copyfile(content, partial)
-            else:
-                partial.write_bytes(content)
-            partial.chmod(mode_of(content))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _is_current(path: Path, content: Content) -> bool:
-    if isinstance(content, Link) or path.is_symlink() or not path.is_file():
-        return False
-    if path.stat().st_mode & 0o777 != mode_of(content):
-        return False
-    if isinstance(content, Path):
-        return filecmp.cmp(content, path, shallow=False)
-    return path.read_bytes() == content
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        folder.chmod(0o755)
+        write_file(f"{folder}/{name}", content)

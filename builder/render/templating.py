@@ -15,6 +15,8 @@ from builder import shipped
 from builder.document import Node, read_text
 from builder.errors import choose_from
 from builder.matrix.model import old_value
+from builder.recipes.catalogue import BUILT_IN
+from builder.render.compiled import compiled_templates
 
 SKELETON = "Dockerfile.j2"
 
@@ -49,9 +51,14 @@ class _Files(jinja2.BaseLoader):
         self, environment: jinja2.Environment, template: str
     ) -> tuple[str, str, Callable[[], bool]]:
         text = read_text(Path(template))
-        if Path(template).parent != shipped.TEMPLATES:
+        if not _is_shipped(template):
             _refuse_lost_steps(environment, environment.parse(text, template, template), template)
         return text, template, lambda: True
+
+
+def _is_shipped(template: str) -> bool:
+    folder = Path(template).parent
+    return folder == shipped.TEMPLATES or folder.parent == BUILT_IN
 
 
 def _refuse_lost_steps(environment: jinja2.Environment, tree: nodes.Template, path: str) -> None:
@@ -83,11 +90,16 @@ class _Chain(SandboxedEnvironment):
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            bytecode_cache=compiled_templates(),
         )
         self.filters.update(quoted=quoted, value_of=value_of, shell=shell)
         self._folders = list(dict.fromkeys((shipped.TEMPLATES, *folders)))[::-1]
+        self._found = cache(self._find)
 
     def join_path(self, template: str, parent: str) -> str:
+        return self._found(template, parent)
+
+    def _find(self, template: str, parent: str) -> str:
         folder = Path(parent).parent
         below = self._folders[self._folders.index(folder) :] if parent else self._folders
         for path in (each / Path(template).name for each in below):

@@ -37,7 +37,13 @@ def test_darknet_compiles_a_pinned_commit_on_devel_and_ships_on_runtime(dockerfi
     ],
 )
 def test_half_precision_only_where_the_arch_and_cudnn_have_it(dockerfile, axes, variables):
-    assert f"GPU=1 {variables}" in dockerfile(f"framework: darknet, {axes}")
+    assert f"device GPU=1 {variables}" in dockerfile(f"framework: darknet, {axes}")
+
+
+def test_no_wheel_that_brings_cuda_stands_on_a_base_that_has_it(cli):
+    targets = cli("list", "--json").json["targets"]
+    on_pytorch = [each for each in targets if any("torch" in name for name in each["wheels"])]
+    assert {each["provider"] for each in on_pytorch} == {"os"}
 
 
 @pytest.mark.parametrize("framework", ["darknet", "cuda", "cuda, version: runtime"])

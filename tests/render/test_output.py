@@ -24,6 +24,22 @@ def test_the_same_input_gives_the_same_bytes_anywhere(tmp_path):
     assert snapshot("a/build") == snapshot("b/build") != {}
 
 
+def test_a_cache_that_is_damaged_or_cannot_be_written_changes_nothing(tmp_path):
+    def render(output, cache):
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "IMGBUILD_CACHE_DIR": cache}
+        command = [sys.executable, "-m", "builder", "render", "darknet", "-o", output]
+        subprocess.run(command, env=environment, check=True)
+        return snapshot(output)
+
+    first = render("first", "cache")
+    assert render("cached", "cache") == first
+    kept = list(Path("cache").glob("templates-*/*"))
+    assert kept
+    for path in kept:
+        path.write_bytes(path.read_bytes()[:30])
+    assert render("damaged", "cache") == render("unwritable", "/dev/null/cache") == first
+
+
 def test_a_file_that_imgbuild_did_not_write_is_never_replaced(cli):
     Path("build").mkdir()
     Path("build/docker-bake.json").write_text("mine")

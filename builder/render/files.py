@@ -1,0 +1,68 @@
+"""Writes one file through a rename, so that no reader sees half of it.
+
+Paths are strings here: over the thousands of files of a matrix, pathlib costs more than the disk.
+"""
+
+import filecmp
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from builder.render.context import Content, Link, mode_of
+
+
+def write_file(path: Path | str, content: Content) -> None:
+    """A file that already has this content is left alone."""
+    if _is_current(path, content):
+        return
+    folder = os.path.dirname(path) or "."
+    partial = f"{folder}/.{os.urandom(16).hex()}.partial"
+    try:
+        try:
+            _create(partial, content)
+        except FileNotFoundError:
+            _make_folder(folder)
+            _create(partial, content)
+        os.replace(partial, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(partial)
+        if isinstance(error, OSError) and error.filename in (None, partial):
+            error.filename = os.fspath(path)
+        raise
+
+
+def _create(path: str, content: Content) -> None:
+    if isinstance(content, Link):
+        os.symlink(content.target, path)
+        return
+    if isinstance(content, bytes):
+        with open(path, "xb") as file:
+            file.write(content)
+    else:
+        shutil.copyfile(content, path)
+    os.chmod(path, mode_of(content))
+
+
+def _is_current(path: Path | str, content: Content) -> bool:
+    try:
+        mode = os.lstat(path).st_mode
+    except OSError:
+        return False
+    if isinstance(content, Link) or mode != stat.S_IFREG | mode_of(content):
+        return False
+    if isinstance(content, Path):
+        return filecmp.cmp(content, path, shallow=False)
+    with open(path, "rb") as file:
+        return file.read() == content
+
+
+def _make_folder(folder: str) -> None:
+    """COPY keeps a folder's mode too."""
+    if folder and not os.path.isdir(folder):
+        _make_folder(os.path.dirname(folder))
+        with suppress(FileExistsError):
+            os.mkdir(folder)
+            os.chmod(folder, 0o755)
