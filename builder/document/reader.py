@@ -14,7 +14,7 @@ from builder.errors import bad_input
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 32
 #: Counted with every alias expanded.
-MAX_VALUES = 500_000
+MAX_VALUES = 250_000
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # A web page's no-break spaces, where YAML needs real ones: in the indentation and after a key.
@@ -49,7 +49,8 @@ def _encoding(data: bytes) -> str:
 
 def read_yaml(path: Path, problems: Problems) -> Node:
     """Raises if the file cannot be parsed at all; lesser mistakes go to `problems`."""
-    text = _PASTED_SPACES.sub(lambda match: match[0].replace("\xa0", " "), read_text(path))
+    if "\xa0" in (text := read_text(path)):
+        text = _PASTED_SPACES.sub(lambda match: match[0].replace("\xa0", " "), text)
     try:
         return _Composer(str(path), yaml.parse(text, Loader=_LOADER), problems).document()
     except yaml.MarkedYAMLError as error:

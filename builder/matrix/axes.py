@@ -1,5 +1,6 @@
 """Axis values, as typed in a file or after a flag."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -29,6 +30,15 @@ def parse_values(texts: Iterable[str], parser: Callable[[str], T]) -> tuple[T, .
     """Each text may hold several values with commas between. A repeated value counts once."""
     parts = (part for text in texts for part in [p for p in text.split(",") if p.strip()] or [text])
     return tuple(dict.fromkeys(map(parser, parts)))
+
+
+def cells_typed(entry: Node) -> int:
+    """The product of an entry's axes, whatever else is wrong with it."""
+    keys = entry.value if isinstance(entry.value, dict) else {}
+    axes = ([each.value for each in keys[axis].items()] for axis in AXES if axis in keys)
+    return math.prod(
+        sum(text.count(",") + 1 for text in values if isinstance(text, str)) or 1 for values in axes
+    )
 
 
 def read_axes(fields: Fields, facts: Facts) -> Axes:

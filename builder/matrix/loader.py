@@ -1,6 +1,5 @@
 """Reads matrix.yaml, and reports all of its mistakes at once."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from builder.compat.facts import Facts
 from builder.compat.tables import check_schema, load_facts
 from builder.document import Fields, Node, Problems, read_yaml
 from builder.errors import choose_from
-from builder.matrix.axes import AXES, read_axes
+from builder.matrix.axes import AXES, cells_typed, read_axes
 from builder.matrix.extras import EXTRA_KEYS, read_extras
 from builder.matrix.model import DEFAULT_REPOSITORY, Entry, Exclusion, Matrix, Platform
 from builder.matrix.platform import PLATFORM_KEYS, read_platform
@@ -28,6 +27,8 @@ def load_matrix(path: Path) -> Matrix:
     document = read_yaml(path, problems)
     fields = Fields(document, _FILE_KEYS, problems)
     check_schema(fields, SCHEMA)
+    for key in ("images", "exclude"):
+        _refuse_too_many_cells(fields, key)
     folder = path.absolute().parent
     facts = load_facts(*fields.each("facts", lambda node: existing_file(node, folder)))
     repository = fields.get("repository", read_repository, DEFAULT_REPOSITORY)
@@ -45,10 +46,6 @@ def load_matrix(path: Path) -> Matrix:
                 "this matrix lists no images",
                 "add `images:`, with entries such as `- {framework: cuda, arch: sm_86}`",
             )
-        )
-    if (cells := sum(map(_cells, entries))) > MAX_CELLS:
-        problems.add(
-            document.error(f"this matrix has {cells:,} cells", f"keep it to {MAX_CELLS:,}")
         )
     problems.raise_any()
     return Matrix(
@@ -72,8 +69,11 @@ def _recipe_folders(node: Node, folder: Path) -> list[Path]:
     )
 
 
-def _cells(entry: Entry) -> int:
-    return math.prod(len(getattr(entry.axes, axis)) or 1 for axis in AXES)
+def _refuse_too_many_cells(fields: Fields, key: str) -> None:
+    """Counted as typed, because reading so many values would take long."""
+    cells = sum(map(cells_typed, fields[key].items())) if key in fields else 0
+    if cells > MAX_CELLS:
+        raise fields[key].error(f"{key} has {cells:,} cells", f"keep it to {MAX_CELLS:,}")
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ images:
         f"{CLEAN}---\n".encode(),
         CLEAN.replace(" ", "\xa0").encode(),
         b'{"images": [{"framework": " Darknet", "cuda": "11.8, 12.8,", "arch": ["7.5", 86, 8.6]}]}',
+        b"images: [{framework: DARKNET, cuda: [' 11.8 ', 12.8, 11.8], arch: [SM_75, sm86, Sm_86]}]",
         b"x-a: &a {framework: cuda, cuda: [11.8, 12.8]}\nx-b: &b [T4]\n"
         b"images: [{<<: *a, framework: darknet, arch: [*b, rtx3090]}]",
     ],
@@ -39,6 +40,14 @@ def test_a_number_is_read_as_typed(cli, matrix):
     assert cli("list", "--json").json["targets"][0]["version"] == "2.10"
 
 
+def test_cuda_11_10_is_not_taken_for_11_1(cli, matrix):
+    matrix("framework: darknet, cuda: [11.10, 11.1], arch: sm_86")
+    listed = cli("list", "--json").json
+    assert [each["cuda"] for each in (*listed["targets"], *listed["skipped"])] == ["11.1", "11.10"]
+
+
+HUNDRED = ", ".join(map(str, range(100)))
+CELLS = f"[{{cuda: [{HUNDRED}], cudnn: '{HUNDRED}', arch: [{HUNDRED}]}}]"
 BOMB = "x-0: &0 [a, a]\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}]\n" for n in range(1, 40))
 
 
@@ -57,6 +66,8 @@ BOMB = "x-0: &0 [a, a]\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}]\n" for n 
         (b"schema: 2\nnew: true\n", "upgrade imgbuild"),
         pytest.param(b"[" * 50 + b"]" * 50, "nested more than", id="deep"),
         pytest.param(BOMB.encode(), "aliases expanded", id="aliases"),
+        pytest.param(f"images: {CELLS}".encode(), "images has 1,000,000 cells", id="cells"),
+        pytest.param(f"exclude: {CELLS}".encode(), "exclude has 1,000,000 cells", id="excluded"),
         pytest.param(b"#" * 5_000_000, "larger than", id="large"),
     ],
 )
