@@ -83,6 +83,7 @@ def command(
     print_findings(warnings)
 
     engine = Engine()
+    engine.remove_leftovers()
     driver = Buildx(engine, network, buildx.builder)
     rendered = render(plan.targets, facts, output)
     disk = plan_disk(rendered, engine, facts)

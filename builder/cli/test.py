@@ -70,7 +70,9 @@ def command(
     publisher = (
         Publisher(repository=Repository(choice.repository_name)) if push or candidate else None
     )
-    tester = Tester(engine=Engine(), mode=Mode.CPU if cpu else Mode.GPU, time_limit=time_limit)
+    engine = Engine()
+    engine.remove_leftovers()
+    tester = Tester(engine=engine, mode=Mode.CPU if cpu else Mode.GPU, time_limit=time_limit)
     tests, tasks = Tests(tester=tester, publisher=publisher), []
     for name in names:
         tasks.append(

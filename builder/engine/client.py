@@ -1,8 +1,10 @@
 """Images and containers, through the Docker SDK."""
 
+import re
 import shutil
 import socket
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,14 +19,16 @@ from docker.types import DeviceRequest, LogConfig
 
 from builder.engine.cancel import Cancel
 from builder.engine.faults import registry_fault
+from builder.engine.owners import has_ended, this_process
 from builder.engine.references import Reference
 from builder.engine.settings import settings_of
 from builder.engine.transfer import transfer
 from builder.errors import HostError, bad_input
 from builder.findings import Code, Finding
 
-#: On every container that imgbuild starts.
+#: On every container that imgbuild starts, with its owner.
 CONTAINER_LABEL = "imgbuild.temporary"
+_TEMPORARY_NAME = re.compile(r".*:unchecked-(?P<owner>.+)-\w+")
 
 _API_TIMEOUT = 300
 _POLL = 0.1
@@ -61,6 +65,11 @@ class Run:
 
 class StartError(Exception):
     """The engine would not start a container."""
+
+
+def temporary_name(repository: str) -> str:
+    """For an image that is still to be checked."""
+    return f"{repository}:unchecked-{this_process()}-{uuid.uuid4().hex[:8]}"
 
 
 @contextmanager
@@ -151,6 +160,19 @@ class Engine:
         with _reaching_engine(), suppress(ImageNotFound):
             self._api.remove_image(name, force=True)
 
+    def remove_leftovers(self) -> None:
+        """The containers and temporary names of runs that have ended. Another may be at it too."""
+        with _reaching_engine():
+            for container in self._api.containers(all=True, filters={"label": CONTAINER_LABEL}):
+                if has_ended(container["Labels"][CONTAINER_LABEL]):
+                    with suppress(APIError):
+                        self._api.remove_container(container["Id"], force=True, v=True)
+            for image in self._api.images(filters={"label": "imgbuild.framework"}):
+                for name in filter(None, map(_TEMPORARY_NAME.fullmatch, image["RepoTags"] or ())):
+                    if has_ended(name["owner"]):
+                        with suppress(APIError):
+                            self._api.remove_image(name[0], force=True)
+
     @property
     def is_rootless(self) -> bool:
         return any("rootless" in each for each in self._info.get("SecurityOptions") or ())
@@ -187,7 +209,7 @@ class Engine:
                 entrypoint=list(command),
                 # "void" also keeps out an engine whose default runtime is NVIDIA's.
                 environment={"NVIDIA_VISIBLE_DEVICES": "all" if gpu else "void"},
-                labels={CONTAINER_LABEL: "true"},
+                labels={CONTAINER_LABEL: this_process()},
                 host_config=self._api.create_host_config(
                     network_mode="none",
                     log_config=LogConfig(type="json-file"),

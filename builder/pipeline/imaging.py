@@ -1,12 +1,11 @@
 """From a rendered folder to an unchecked image in the engine, once for each build."""
 
-import uuid
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from builder.engine.buildx import Buildx
-from builder.engine.client import Engine, Image
+from builder.engine.client import Engine, Image, temporary_name
 from builder.engine.options import BuildxOptions
 from builder.errors import HostError
 from builder.pipeline.jobs import Job
@@ -64,7 +63,7 @@ class Imager:
 
     def _build(self, build: Build, job: Job, more: list[str]) -> Image:
         target = build.targets[0]
-        name = self._names[build] = f"{target.repository}:unchecked-{uuid.uuid4().hex[:12]}"
+        name = self._names[build] = temporary_name(target.repository)
         if self._buildx.is_own and (base := self._rendered.bases.get(target.base.runtime)):
             job.step("waiting for its base")
             said = f"The base {target.base.runtime} is in the log of the first target to need it.\n"

@@ -120,6 +120,7 @@ class Freezer:
         self._logs = output / "logs"
         if targets := [t for t in targets if t.stack.python or t.release.has_own_python]:
             self._engine = Engine()
+            self._engine.remove_leftovers()
             rendered = render(targets, facts, output)
             buildx = Buildx(self._engine, network, options.builder)
             self._imager = Imager(rendered, self._engine, buildx, options)

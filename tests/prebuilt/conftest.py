@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from tests.support import registries
+from tests.support import engines, registries
 from tests.support.registries import PASSWORD, USER, docker_config
 from tests.support.rig import ROOT, SUPPORT, Rig
 
@@ -32,8 +32,8 @@ def guarded(rig):
 
 @pytest.fixture(scope="session")
 def second_engine(rig):
-    with registries.second_engine(rig) as host:
-        yield host
+    with engines.second_engine(rig) as engine:
+        yield engine.host
 
 
 def logged_in(rig, registry, password=PASSWORD):

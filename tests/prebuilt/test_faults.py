@@ -3,9 +3,13 @@
 import shutil
 import subprocess
 from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
 
 from tests.support.cli import Outcome, codes
-from tests.support.registries import second_engine
+from tests.support.engines import second_engine
+from tests.support.registries import wait_for
 
 
 def finish(process):
@@ -13,14 +17,19 @@ def finish(process):
     return Outcome(process.returncode, out, err)
 
 
+def unchecked_tags(lab):
+    return [tag for tag in lab.rig.tags() if f"{lab.path}:unchecked-" in tag]
+
+
 def assert_nothing_left_behind(lab, output):
-    assert [tag for tag in lab.rig.tags() if f"{lab.path}:unchecked-" in tag] == []
+    assert unchecked_tags(lab) == []
     assert lab.rig.docker("ps", "-aq", "--filter=label=imgbuild.temporary").stdout == ""
     assert list(output.rglob("*.partial")) == []
 
 
 def test_two_runs_at_once_in_one_folder_both_pass(lab, tmp_path):
-    arguments = ("build", "-f", lab.matrix({"arch": ["sm_61", "sm_86"]}), "-o", tmp_path, "--json")
+    output = tmp_path / "Größe, à la $HOME"
+    arguments = ("build", "-f", lab.matrix({"arch": ["sm_61", "sm_86"]}), "-o", output, "--json")
     outcomes = [finish(each) for each in [lab.rig.start(*arguments) for _ in "12"]]
     assert [outcome.code for outcome in outcomes] == [0, 0], outcomes
     assert_nothing_left_behind(lab, tmp_path)
@@ -48,14 +57,53 @@ def test_a_full_disk_exits_3_and_leaves_no_half_of_a_file(lab, tmp_path):
         assert lab.rig.imgbuild("build", "-f", matrix, "-o", output).code == 0
 
 
-def test_an_engine_that_goes_away_in_mid_build_is_the_hosts_fault(lab, tmp_path):
-    recipe = shutil.copytree(lab.recipe, tmp_path / "linefit")
-    template = (recipe / "Dockerfile.j2").read_text()
-    (recipe / "Dockerfile.j2").write_text(template.replace("RUN ", "RUN sleep 600; "))
-    with second_engine(lab.rig) as host:
-        matrix = lab.matrix(recipes=str(recipe))
-        process = lab.rig.start("build", "-f", matrix, "--json", DOCKER_HOST=host)
-        assert any("sleep 600" in line for line in process.stderr)
-    outcome = finish(process)
-    (image,) = outcome.json["images"]
-    assert (outcome.code, codes(image), image["evidence"]) == (3, ["no-engine"], [])
+def slowed(lab, folder, step):
+    """A matrix whose recipe stops in its build or in its smoke test."""
+    recipe = shutil.copytree(lab.recipe, folder / "linefit")
+    if step == "build":
+        template = recipe / "Dockerfile.j2"
+        template.write_text(template.read_text().replace("RUN ", "RUN sleep 60; "))
+    else:
+        (recipe / "smoke/train").write_text("#!/bin/sh\nsleep 600\n")
+    return lab.matrix(recipes=str(recipe))
+
+
+def running_tests(rig):
+    listed = rig.docker("ps", "--no-trunc", "--filter=label=imgbuild.temporary").stdout
+    return listed.count(" --cpu ")
+
+
+def start_and_await(rig, matrix, step):
+    process = rig.start("build", "-f", matrix, "--json")
+    if step == "build":
+        assert any("sleep 60" in line for line in process.stderr)
+    else:
+        wait_for(lambda: running_tests(rig), "the smoke test")
+    return process
+
+
+@pytest.mark.parametrize("step", ["build", "test"])
+def test_an_engine_that_is_killed_is_the_hosts_fault(lab, tmp_path, step):
+    with second_engine(lab.rig) as engine:
+        there = replace(lab, rig=lab.machine(DOCKER_HOST=engine.host))
+        process = start_and_await(there.rig, slowed(lab, tmp_path, step), step)
+        engine.kill()
+        outcome = finish(process)
+        engine.start()
+        (image,) = outcome.json["images"]
+        assert (outcome.code, codes(image)) == (3, ["no-engine"]), outcome
+        assert "cpu-tested" not in image["evidence"]
+        assert there.rig.inspect(image["image"]) is None
+        assert there.rig.imgbuild("build", "-f", lab.matrix(), "-o", tmp_path).code == 0
+        assert_nothing_left_behind(there, tmp_path)
+
+
+def test_the_next_run_removes_what_a_killed_one_left_and_nothing_of_one_that_lives(lab, tmp_path):
+    rig, next_run = lab.rig, ("build", "-f", lab.matrix(), "-o", tmp_path)
+    process = start_and_await(rig, slowed(lab, tmp_path, "test"), "test")
+    assert rig.imgbuild(*next_run).code == 0
+    assert (running_tests(rig), len(unchecked_tags(lab))) == (1, 1)
+    process.kill()
+    finish(process)
+    assert rig.imgbuild(*next_run).code == 0
+    assert_nothing_left_behind(lab, tmp_path)

@@ -1,10 +1,7 @@
-"""Real registries, started by testcontainers, and a second real engine."""
+"""Real registries, started by testcontainers."""
 
 import json
-import os
 import socket
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -17,16 +14,6 @@ import requests
 from tests.support.rig import ROOT
 
 USER, PASSWORD = "lab", "s3cret-of-the-lab"
-
-FAKE_RUNTIME = """#!{python}
-import json, os, pathlib, sys
-if "--bundle" in sys.argv:
-    file = pathlib.Path(sys.argv[sys.argv.index("--bundle") + 1], "config.json")
-    config = json.loads(file.read_text())
-    config["process"]["env"] += pathlib.Path("{card}").read_text().split()
-    file.write_text(json.dumps(config))
-os.execvp("runc", ["runc", *sys.argv[1:]])
-"""
 
 
 def free_address():
@@ -115,33 +102,3 @@ def docker_config(rig, **config):
     (folder / "cli-plugins").symlink_to(rig.folder / "docker/cli-plugins")
     (folder / "config.json").write_text(json.dumps(config))
     return str(folder)
-
-
-@contextmanager
-def second_engine(rig):
-    """Yields its address. It keeps its images in containerd, and so can attest and export caches.
-    Its runtime named nvidia gives a container the fake card in `rig.scratch / "card"`."""
-    run = Path(tempfile.mkdtemp(prefix="imgbuild-", dir="/run"))
-    data = Path(tempfile.mkdtemp(dir=rig.folder))
-    (run / "daemon.json").write_text('{"features": {"containerd-snapshotter": true}}')
-    host = f"unix://{run}/docker.sock"
-    command = ["dockerd", f"--config-file={run}/daemon.json", f"--host={host}"]
-    command += [f"--data-root={data}", f"--exec-root={run}/exec", f"--pidfile={run}/pid"]
-    command += ["--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
-    (run / "nvidia").write_text(
-        FAKE_RUNTIME.format(python=sys.executable, card=rig.scratch / "card")
-    )
-    (run / "nvidia").chmod(0o755)
-    command += [f"--add-runtime=nvidia={run}/nvidia"]
-    with (rig.scratch / "second-engine.log").open("w") as log:
-        engine = subprocess.Popen(command, env=rig.environment, stdout=log, stderr=log)
-    try:
-        wait_for(lambda: rig.docker("-H", host, "info", check=False).returncode == 0, "dockerd")
-        yield host
-    finally:
-        engine.terminate()
-        engine.wait(120)
-        for mount in (run / "exec/netns/default", data):
-            if os.path.ismount(mount):
-                subprocess.run(["umount", "--recursive", mount], check=True)
-        subprocess.run(["rm", "-rf", run, data], check=True)
