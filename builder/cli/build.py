@@ -4,12 +4,11 @@ from pathlib import Path
 import click
 
 from builder.cli.building import buildx_options, jobs_option, network_options
-from builder.cli.options import optional_option
+from builder.cli.options import optional_option, time_limit_option
 from builder.cli.output import print_findings
 from builder.cli.plans import print_remarks
 from builder.cli.reporting import Reports, report_options
 from builder.cli.selecting import Choice, output_option, reads_matrix
-from builder.cli.test import time_limit_option
 from builder.diagnose.host import detect_host, misfits
 from builder.engine.network import Network
 from builder.engine.options import BuildxOptions
@@ -71,7 +70,8 @@ def command(
     plan, facts = choice.plan()
     publisher = None
     if push or candidate:
-        publisher = Publisher(repository=Repository(choice.repository_name), is_candidate=candidate)
+        repository = Repository(choice.repository_name, ca_bundle=network.ca_bundle)
+        publisher = Publisher(repository=repository, is_candidate=candidate)
     print_remarks(plan, err=True)
     if plan.findings or not plan.targets:
         return print_results([], plan, reports=reports, as_json=as_json)
@@ -94,7 +94,7 @@ def command(
         imager=Imager(rendered, engine, driver, buildx),
         auditor=Auditor(reader=ImageReader(), facts=facts, optional=optional),
         tester=Tester(engine=engine, mode=mode, time_limit=time_limit),
-        lookout=Lookout(choice.repository_name),
+        lookout=Lookout(choice.repository_name, network.ca_bundle),
         publisher=publisher,
         rebuilds=rebuild,
         attests=bool(buildx.attestations),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from builder.cli.selecting import Decorator, bundle
+from builder.cli.options import Decorator, bundle
 from builder.engine.network import Network
 from builder.engine.options import BuildxOptions
 
@@ -50,7 +50,7 @@ network_options = bundle(
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         envvar="IMGBUILD_CA_BUNDLE",
         show_envvar=True,
-        help="More certificates for the build's downloads to trust, as PEM.",
+        help="More certificates to trust, as PEM.",
     ),
     _mirror("--apt-mirror", "A server with ubuntu/ or debian/ under it."),
     _mirror("--conda-mirror", "A server with conda-forge/ under it."),
@@ -78,9 +78,7 @@ def _attestation(flag: str) -> Decorator:
     return click.option(flag, metavar="[VALUE]", is_flag=False, flag_value="true", help=text)
 
 
-buildx_options = bundle(
-    "buildx",
-    BuildxOptions,
+_BUILDER = (
     click.option(
         "--builder",
         metavar="NAME",
@@ -90,8 +88,10 @@ buildx_options = bundle(
     ),
     _cache("--cache-from"),
     _cache("--cache-to"),
-    _attestation("--sbom"),
-    _attestation("--provenance"),
+)
+builder_options = bundle("buildx", BuildxOptions, *_BUILDER)
+buildx_options = bundle(
+    "buildx", BuildxOptions, *_BUILDER, _attestation("--sbom"), _attestation("--provenance")
 )
 jobs_option = click.option(
     "-j",

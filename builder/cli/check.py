@@ -1,4 +1,3 @@
-import difflib
 from functools import partial
 from pathlib import Path
 
@@ -7,18 +6,19 @@ import click
 from builder.advice.answers import advise
 from builder.advice.question import Question
 from builder.cli.advices import print_advice, print_advice_json
-from builder.cli.options import allow_jit_option, cards_option, debug_option, json_option
-from builder.cli.selecting import file_option, flag, flag_if_given, open_matrix, read_cards
+from builder.cli.options import (
+    allow_jit_option,
+    cards_option,
+    debug_option,
+    flag,
+    flag_if_given,
+    json_option,
+)
+from builder.cli.selecting import file_option, open_matrix, read_cards, read_framework
 from builder.compat.stack import parse_cuda, parse_cudnn
 from builder.errors import Exit
 from builder.findings import answer
 from builder.matrix.axes import parse_version
-from builder.recipes.catalogue import Catalogue
-from builder.recipes.recipe import Recipe
-from builder.recipes.values import parse_word
-
-#: A name this like a recipe's is a slip. One that is less so is a framework with no recipe.
-_SLIP = 0.75
 
 
 @click.command("check")
@@ -70,11 +70,3 @@ def command(
     else:
         print_advice(advice, names, matrix, file)
     return Exit.of(answer(advice.findings))
-
-
-def read_framework(recipes: Catalogue, typed: str) -> tuple[str, Recipe | None]:
-    name = parse_word("-".join(typed.split()))
-    if recipes.find(name) or difflib.get_close_matches(name, recipes, cutoff=_SLIP):
-        recipe = recipes.named(name)
-        return recipe.name, recipe
-    return name, None

@@ -7,18 +7,17 @@ from pathlib import Path
 import click
 
 from builder.cli.options import debug_option
-from builder.cli.output import plain, print_findings
+from builder.cli.output import plain, print_findings, print_json
 from builder.cli.plans import print_remarks
 from builder.cli.selecting import (
     Choice,
-    file_option,
     open_matrix,
     read_card_list,
     reads_matrix,
     repository_option,
 )
 from builder.errors import Exit, bad_input
-from builder.findings import Code
+from builder.findings import Code, Finding
 from builder.matrix.model import DEFAULT_REPOSITORY
 from builder.render import ci
 from builder.render.builds import group_builds
@@ -60,6 +59,8 @@ def matrix(
     \b
     imgbuild ci matrix --changed --repository registry.example/lab/gpu
     """
+    if as_json and system == "gitlab":
+        raise click.UsageError("a GitLab pipeline is YAML, so it takes no --json")
     plan, facts = choice.plan()
     # A selection that nothing fits is no job, and not a failed one.
     plan = replace(
@@ -67,22 +68,29 @@ def matrix(
     )
     print_remarks(plan, err=True)
     if plan.findings:
+        if as_json:
+            print_json(False, plan.findings, include=[])
         return plan.exit
     builds = group_builds(plan.targets, facts)
     groups = [build.targets for build in builds]
+    warnings: Sequence[Finding] = ()
     if changed:
         from builder.prebuilt.lookout import Lookout
 
         lookout = Lookout(choice.repository_name)
         groups = list(filter(None, map(lookout.changed, builds)))
-        print_findings(lookout.findings)
+        warnings = lookout.findings
+        print_findings(warnings)
     targets = [target for group in groups for target in group]
     tests = ci.gpu_jobs(targets, read_card_list(gpu_runners or "", facts))
     if system == "gitlab":
         click.echo(ci.gitlab_pipeline(ci.build_jobs(groups), tests, _flags(choice)), nl=False)
+        return Exit.YES
+    jobs = [asdict(job) for job in (ci.build_jobs(groups) if gpu_runners is None else tests)]
+    if as_json:
+        print_json(True, warnings, include=jobs)
     else:
-        jobs = ci.build_jobs(groups) if gpu_runners is None else tests
-        click.echo(json.dumps({"include": [asdict(job) for job in jobs]}))
+        click.echo(json.dumps({"include": jobs}))
     return Exit.YES
 
 
@@ -103,7 +111,16 @@ def _flags(choice: Choice) -> list[str]:
 
 
 @command.command("init")
-@file_option
+@click.option(
+    "-f",
+    "--file",
+    type=click.Path(path_type=Path),
+    default="matrix.yaml",
+    show_default=True,
+    envvar="IMGBUILD_MATRIX",
+    show_envvar=True,
+    help="The matrix.",
+)
 @repository_option
 @click.option(
     "--install",
@@ -119,7 +136,7 @@ def _flags(choice: Choice) -> list[str]:
     help="The workflow's file.",
 )
 @debug_option
-def init(file: Path | None, repository: str | None, install: str | None, output: Path) -> Exit:
+def init(file: Path, repository: str | None, install: str | None, output: Path) -> Exit:
     """Write a GitHub workflow that builds, tests and publishes a matrix. Run it at the top of your
     repository.
 
@@ -128,7 +145,6 @@ def init(file: Path | None, repository: str | None, install: str | None, output:
     """
     from builder.engine.references import Reference
 
-    file = file or Path("matrix.yaml")
     if not file.is_file():
         raise bad_input(f"there is no {file}", "write a matrix first, or name yours with -f")
     if not file.resolve().is_relative_to(Path.cwd().resolve()):

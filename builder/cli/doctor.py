@@ -1,5 +1,4 @@
-import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,10 +7,9 @@ import click
 
 from builder import shipped
 from builder.advice.answers import describe
-from builder.advice.commands import build_arguments
+from builder.cli.advices import stack_json
 from builder.cli.options import debug_option, json_option
 from builder.cli.output import coloured, plain, print_findings, print_json
-from builder.cli.plans import target_json
 from builder.cli.selecting import file_option, open_matrix
 from builder.compat.arch import spell
 from builder.diagnose.doctor.checks import Status
@@ -19,7 +17,6 @@ from builder.diagnose.doctor.fits import Fit, fits
 from builder.diagnose.machine import this_machine
 from builder.errors import Exit, InputError
 from builder.findings import Finding, Severity, answer
-from builder.matrix.cells import Target
 from builder.matrix.model import Matrix
 
 if TYPE_CHECKING:
@@ -31,7 +28,6 @@ _HEADLINES = {
     None: ("Unknown:", "yellow", "nothing failed, but not everything could be checked."),
 }
 _COLOURS = {Status.OK: "green", Status.FAILED: "red", Status.SKIPPED: "cyan"}
-_STACK_KEYS = ("id", "framework", "version", "cuda", "cudnn", "cudnn_release", "arch", "min_driver")
 
 
 @click.command("doctor")
@@ -56,14 +52,12 @@ def command(image: str | None, pull: bool, file: Path | None, as_json: bool) -> 
     examination = examine(this_machine(), matrix.facts, image=image, pull=pull)
     findings = (*examination.findings, *warnings)
     fitting = list(fits(examination.listing, matrix)) if examination.listing else []
-    commands = {
-        target.id: _command(target, matrix, file) for fit in fitting for target in fit.images
-    }
+    stacks = {each.id: stack_json(each, matrix, file) for fit in fitting for each in fit.images}
     if as_json:
-        _print_json(examination, findings, fitting, commands)
+        _print_json(examination, findings, fitting, stacks)
     else:
         _print_checks(examination, findings)
-        _print_fits(examination, fitting, commands)
+        _print_fits(examination, fitting, stacks)
     return Exit.HOST_LACKS if answer(findings) is False else Exit.of(answer(findings))
 
 
@@ -78,11 +72,6 @@ def _matrix(file: Path | None) -> tuple[Matrix, list[Finding]]:
         return open_matrix(shipped.MATRIX), warnings
 
 
-def _command(target: Target, matrix: Matrix, file: Path | None) -> str:
-    own_matrix = ["-f", str(file)] if file else []
-    return shlex.join(["imgbuild", *build_arguments(target, matrix), *own_matrix])
-
-
 def _print_checks(examination: "Examination", findings: Sequence[Finding]) -> None:
     word, colour, text = _HEADLINES[answer(findings)]
     click.echo(f"{coloured(word, colour)} {text}\n")
@@ -94,7 +83,9 @@ def _print_checks(examination: "Examination", findings: Sequence[Finding]) -> No
         print_findings(findings, indent="  ", err=False)
 
 
-def _print_fits(examination: "Examination", fitting: list[Fit], commands: dict[str, str]) -> None:
+def _print_fits(
+    examination: "Examination", fitting: list[Fit], stacks: Mapping[str, Mapping[str, object]]
+) -> None:
     listing = examination.listing
     if listing is None or not fitting:
         click.echo("\nThe frameworks that fit depend on the card. To see them for one:")
@@ -105,24 +96,19 @@ def _print_fits(examination: "Examination", fitting: list[Fit], commands: dict[s
             click.echo(f"\nNo stack is known for {card} on this driver: {', '.join(names)}.")
             click.echo(f"  imgbuild check --gpu {card} --driver {listing.driver}", nl=False)
             click.echo(f" --framework {names[0]}")
-    if commands:
+    if stacks:
         click.echo(f"\nFrameworks that fit {spell(listing.cards)} on driver {listing.driver}:")
     for target in (target for fit in fitting for target in fit.images):
-        click.echo(f"  {describe(target)}\n    {plain(commands[target.id])}")
+        click.echo(f"  {describe(target)}\n    {plain(str(stacks[target.id]['command']))}")
 
 
 def _print_json(
     examination: "Examination",
     findings: Sequence[Finding],
     fitting: list[Fit],
-    commands: dict[str, str],
+    stacks: Mapping[str, Mapping[str, object]],
 ) -> None:
     listing, survey, probe = examination.listing, examination.survey, examination.probe
-
-    def stack(target: Target) -> dict[str, object]:
-        whole = target_json(target)
-        return {key: whole[key] for key in _STACK_KEYS} | {"command": commands[target.id]}
-
     print_json(
         answer(findings),
         findings,
@@ -147,7 +133,7 @@ def _print_json(
         frameworks=[
             {
                 "framework": fit.framework,
-                "images": [stack(target) for target in fit.images],
+                "images": [stacks[target.id] for target in fit.images],
                 "unserved": [str(card) for card in fit.unserved],
             }
             for fit in fitting

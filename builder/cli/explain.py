@@ -11,10 +11,9 @@ from typing import IO
 import click
 
 from builder.cli.advices import print_stack, stack_json
-from builder.cli.check import read_framework
-from builder.cli.options import cards_option, debug_option, json_option
+from builder.cli.options import bundle, cards_option, debug_option, flag, json_option
 from builder.cli.output import JSON_SCHEMA, coloured, findings_json, plain, print_findings
-from builder.cli.selecting import bundle, file_option, flag, open_matrix, read_cards
+from builder.cli.selecting import file_option, open_matrix, read_cards, read_framework
 from builder.compat.arch import Arch, spell
 from builder.compat.stack import parse_cuda, parse_cudnn
 from builder.diagnose.logs.clues import Clue

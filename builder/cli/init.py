@@ -8,10 +8,10 @@ import click
 
 from builder import shipped
 from builder.advice.answers import describe
-from builder.cli.options import allow_jit_option, cards_option, debug_option, json_option
+from builder.cli.options import allow_jit_option, cards_option, debug_option, flag, json_option
 from builder.cli.output import plain, print_findings, print_json
 from builder.cli.plans import target_json
-from builder.cli.selecting import flag, open_matrix, read_cards
+from builder.cli.selecting import open_matrix, read_cards
 from builder.compat.arch import Arch, spell
 from builder.errors import Exit, bad_input, choose_from
 from builder.findings import answer

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from builder.cli.building import buildx_options, network_options
+from builder.cli.building import builder_options, network_options
 from builder.cli.output import plain, print_findings
 from builder.cli.plans import print_plan_json, print_remarks
 from builder.cli.selecting import Choice, output_option, reads_matrix
@@ -19,7 +19,7 @@ from builder.render.files import write_file
 @reads_matrix
 @click.option("--upgrade", is_flag=True, help="Renew the pins that still hold, too.")
 @output_option
-@buildx_options
+@builder_options
 @network_options
 def command(
     choice: Choice,
@@ -62,11 +62,12 @@ def command(
         if code := Exit.worst(result.exit for result in results):
             raise locking.failure(results, code)
         new = replace(new, rows=tuple(map(freezer.with_packages, new.rows)))
-        whole = locking.merged(old, new) if choice.selects or choice.shard else new
+        whole = new if choice.is_whole_matrix else locking.merged(old, new)
         print_findings(locking.moved_bases(old, new, whole))
         write_file(choice.lock_file, lock_text(whole).encode())
         plan = choice.plan_with(whole)
-        click.echo(plain(f"Pinned {len(plan.targets)} targets in {choice.lock_file}."), err=as_json)
+        pinned = "1 target" if len(plan.targets) == 1 else f"{len(plan.targets)} targets"
+        click.echo(plain(f"Pinned {pinned} in {choice.lock_file}."), err=as_json)
     if as_json:
         print_plan_json(plan)
     else:

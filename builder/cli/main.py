@@ -17,10 +17,11 @@ from builder.findings import Code, Finding
 
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
+_NO_ADVICE: dict[str, object] = {"suggestion": None, "images": [], "alternatives": []}
 #: Each command, with what its JSON holds even when it fails early.
 _COMMANDS: dict[str, dict[str, object]] = {
-    "check": {"verdict": None, "arch": None, "suggestion": None, "images": [], "alternatives": []},
-    "explain": {"facts": {}, "suggestion": None, "images": [], "alternatives": []},
+    "check": {"verdict": None, "arch": None, "verdicts": {}, **_NO_ADVICE},
+    "explain": {"facts": {}, **_NO_ADVICE},
     "list": {"targets": [], "skipped": []},
     "render": {"targets": [], "skipped": []},
     "build": {"images": [], "skipped": []},
@@ -29,9 +30,17 @@ _COMMANDS: dict[str, dict[str, object]] = {
     "pull": {"images": [], "skipped": []},
     "run": {"images": [], "skipped": []},
     "lock": {"targets": [], "skipped": []},
-    "ci": {},
+    "ci": {"include": []},
     "audit": {"verdicts": {}, "deciding": {}, "libraries": [], "environments": []},
-    "doctor": {"gpus": [], "driver": None, "checks": [], "frameworks": []},
+    "doctor": {
+        "gpus": [],
+        "driver": None,
+        "system": None,
+        "engine": None,
+        "probe": None,
+        "checks": [],
+        "frameworks": [],
+    },
     "init": {"file": None, "project": None, "targets": []},
     "completion": {},
 }

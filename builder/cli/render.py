@@ -27,7 +27,7 @@ def command(choice: Choice, as_json: bool, output: Path) -> Exit:
     rendered = None if plan.findings else rendering.render(plan.targets, facts, output)
     bases = [base.folder for base in rendered.bases.values()] if rendered else []
     folders = [*bases, *(target.id for target in plan.targets)]
-    if rendered and not choice.selects and not choice.shard:
+    if rendered and choice.is_whole_matrix:
         remove_stale(output, set(folders))
     if as_json:
         print_plan_json(plan)

@@ -1,13 +1,16 @@
 """The files into which a command writes its results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from builder.cli.selecting import Decorator, bundle
+from builder.cli.options import Decorator, bundle
+from builder.errors import ImgbuildError, host_fault
 from builder.matrix.plan import Plan
 
 if TYPE_CHECKING:
@@ -39,10 +42,26 @@ def _file(name: str, text: str) -> Decorator:
     return click.option(name, type=click.Path(dir_okay=False, path_type=Path), help=text)
 
 
-report_options = bundle(
+_options = bundle(
     "reports",
     Reports,
     _file("--junit", "Write the results as JUnit XML."),
     _file("--summary", "Append them as Markdown, as to $GITHUB_STEP_SUMMARY."),
     _file("--html", "Write them as one page, with a grid of frameworks and archs."),
 )
+
+
+def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """A command that ends before it has results reports that, lest an earlier run's files stand."""
+
+    @wraps(command)
+    def reporting(reports: Reports, **arguments: Any) -> Any:
+        try:
+            return command(reports=reports, **arguments)
+        except (ImgbuildError, OSError) as error:
+            fault = host_fault(error) if isinstance(error, OSError) else error
+            with suppress(OSError):
+                reports.write([], Plan(findings=tuple(fault.findings)))
+            raise
+
+    return _options(reporting)

@@ -8,9 +8,9 @@ from io import StringIO
 
 import click
 
+from builder.cli.options import bundle
 from builder.cli.output import plain, print_findings
 from builder.cli.results import print_choice_json, run_with_progress
-from builder.cli.selecting import bundle
 from builder.cli.wishing import Wanted, wants_image
 from builder.engine.cancel import Cancel
 from builder.engine.client import Engine, GpuRoute

@@ -1,22 +1,29 @@
 """The arguments of every command that reads the matrix, and the plan that they come to."""
 
+import difflib
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial, wraps
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 
 from builder import shipped
-from builder.cli.options import allow_jit_option, debug_option, json_option
+from builder.cli.options import (
+    Decorator,
+    allow_jit_option,
+    bundle,
+    debug_option,
+    flag,
+    flag_if_given,
+    json_option,
+)
 from builder.compat.arch import Archs
 from builder.compat.facts import Facts
 from builder.compat.gpus import parse_arch, parse_archs
 from builder.compat.stack import parse_cuda, parse_cudnn, parse_driver
 from builder.compat.version import Version
-from builder.errors import InputError
 from builder.matrix.axes import parse_values, parse_version
 from builder.matrix.cells import Target
 from builder.matrix.loader import load_matrix
@@ -25,18 +32,19 @@ from builder.matrix.model import Axes, Matrix
 from builder.matrix.plan import Plan, make_plan
 from builder.matrix.resolver import Resolver
 from builder.matrix.selection import Selection
-from builder.recipes.values import parse_repository
+from builder.recipes.catalogue import Catalogue
+from builder.recipes.recipe import Recipe
+from builder.recipes.values import parse_repository, parse_word
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+#: A name this like a recipe's is a slip. One that is less so is a framework with no recipe.
+_SLIP = 0.75
 
 file_option = click.option(
     "-f",
     "--file",
     type=click.Path(path_type=Path),
     envvar="IMGBUILD_MATRIX",
+    show_envvar=True,
     help="The matrix.  [default: ./matrix.yaml, else the shipped one]",
 )
 repository_option = click.option(
@@ -93,6 +101,11 @@ class Choice(NamesMatrix):
     @property
     def selects(self) -> bool:
         return any((self.select, self.arch, self.gpu, self.cuda, self.cudnn, self.version))
+
+    @property
+    def is_whole_matrix(self) -> bool:
+        """Only then is what the plan lacks gone from the matrix."""
+        return not (self.selects or self.shard or self.driver)
 
     @property
     def lock_file(self) -> Path:
@@ -158,34 +171,12 @@ def read_card_list(text: str, facts: Facts) -> Archs:
     return tuple(sorted({parse_arch(word, facts).card for word in text.replace(",", " ").split()}))
 
 
-def flag(name: str, parse: Callable[[T], R], typed: T) -> R:
-    """Parses a flag's value, and names the flag in any complaint."""
-    try:
-        return parse(typed)
-    except InputError as error:
-        named = (replace(each, message=f"{name}: {each.message}") for each in error.findings)
-        raise InputError(*named) from None
-
-
-def flag_if_given(name: str, parse: Callable[[str], R], typed: str | None) -> R | None:
-    return None if typed is None else flag(name, parse, typed)
-
-
-def bundle(name: str, kind: Any, *options: Decorator) -> Decorator:
-    """Adds options to a command, which receives them as one dataclass under `name`."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(command)
-        def bundled(**arguments: Any) -> Any:
-            values = {column.name: arguments.pop(column.name) for column in fields(kind)}
-            return command(**{name: kind(**values)}, **arguments)
-
-        decorated: Callable[..., Any] = bundled
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
-
-    return decorate
+def read_framework(recipes: Catalogue, typed: str) -> tuple[str, Recipe | None]:
+    name = parse_word("-".join(typed.split()))
+    if recipes.find(name) or difflib.get_close_matches(name, recipes, cutoff=_SLIP):
+        recipe = recipes.named(name)
+        return recipe.name, recipe
+    return name, None
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:

@@ -4,20 +4,12 @@ from pathlib import Path
 
 import click
 
+from builder.cli.options import time_limit_option
 from builder.cli.plans import print_remarks
 from builder.cli.reporting import Reports, report_options
 from builder.cli.selecting import Choice, output_option, reads_matrix
 from builder.errors import Exit
 from builder.matrix.plan import Plan
-
-time_limit_option = click.option(
-    "--time-limit",
-    metavar="SECONDS",
-    type=click.IntRange(min=1, max=86400),
-    default=300,
-    show_default=True,
-    help="How long one smoke test may take.",
-)
 
 
 @click.command("test")
@@ -60,7 +52,9 @@ def command(
     from builder.render.dockerfiles import render_target
     from builder.smoke.runner import Mode
 
-    if names and (choice.selects or candidate):
+    if names and candidate:
+        raise click.UsageError("--candidate tests a matrix's targets, so it takes no --image")
+    if names and choice.selects:
         raise click.UsageError("--image names the image itself, so it takes no SELECT and no axis")
     plan = Plan() if names else choice.plan()[0]
     print_remarks(plan, err=True)

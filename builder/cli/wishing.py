@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import click
 
-from builder.cli.options import allow_jit_option, cards_option, debug_option, json_option
-from builder.cli.selecting import (
-    NamesMatrix,
+from builder.cli.options import (
+    allow_jit_option,
     bundle,
-    file_option,
+    cards_option,
+    debug_option,
     flag_if_given,
-    read_cards,
-    repository_option,
+    json_option,
 )
+from builder.cli.selecting import NamesMatrix, file_option, read_cards, repository_option
 from builder.compat.stack import parse_cuda, parse_cudnn
 from builder.matrix.axes import parse_version
 from builder.prebuilt.fit import Wish

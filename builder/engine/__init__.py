@@ -1,1 +1,1 @@
-"""All that talks to Docker: buildx to build, and the SDK for everything else."""
+"""All that talks to Docker, buildx, a registry or a git server."""

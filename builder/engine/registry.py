@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import requests
@@ -59,9 +60,16 @@ class RemoteImage:
 class Registry:
     """One repository in a registry."""
 
-    def __init__(self, name: str, cancel: Cancel | None = None, *, retries: bool = True) -> None:
+    def __init__(
+        self,
+        name: str,
+        cancel: Cancel | None = None,
+        *,
+        retries: bool = True,
+        ca_bundle: Path | None = None,
+    ) -> None:
         reference = Reference.parse(name)
-        self.session = Session(reference.host, reference.path)
+        self.session = Session(reference.host, reference.path, ca_bundle)
         self._cancel = cancel or Cancel()
         self._pauses = PAUSES if retries else ()
 

@@ -15,6 +15,7 @@ from docker.errors import DockerException
 
 from builder.engine.faults import registry_fault
 from builder.engine.references import DOCKER_HUB
+from builder.engine.trust import trusted
 from builder.errors import HostError
 from builder.findings import Code, Finding
 
@@ -31,13 +32,12 @@ def is_insecure(host: str) -> bool:
 class Session:
     """For one repository. Safe to use from several threads."""
 
-    def __init__(self, host: str, path: str) -> None:
+    def __init__(self, host: str, path: str, ca_bundle: Path | None) -> None:
         self.host, self._path = host, path
         self._server = "registry-1.docker.io" if host == DOCKER_HUB else host
         self._schemes = ["https", "http"] if is_insecure(host) else ["https"]
         self._http = requests.Session()
-        certificates = sorted(Path("/etc/docker/certs.d", host).glob("*.crt"))
-        self._verify = str(certificates[0]) if certificates else None
+        self._verify = trusted(host, ca_bundle)
         self._authorization = ""
         self._lock = threading.Lock()
 
@@ -80,14 +80,13 @@ class Session:
             request.headers.update({"Authorization": secret} if secret else {})
             return request
 
-        verify = self._verify or os.environ.get("IMGBUILD_CA_BUNDLE") or None
         try:
             return self._http.request(
                 method,
                 url,
                 auth=authorize,
                 timeout=_TIMEOUTS,
-                verify=verify,
+                verify=self._verify,
                 **options,  # type: ignore[arg-type]
             )
         except requests.exceptions.SSLError as error:

@@ -41,7 +41,8 @@ def pin_images(
         name = image.partition("@")[0] if kept.images.get(image.partition("@")[0]) else image
         wanted = network.mirrored(f"{name}@{kept.images[name]}" if kept.images.get(name) else name)
         try:
-            manifest = Registry(wanted).manifest(Reference.parse(wanted).version)
+            registry = Registry(wanted, ca_bundle=network.ca_bundle)
+            manifest = registry.manifest(Reference.parse(wanted).version)
         except HostError:
             if not is_local(name):
                 raise

@@ -1,6 +1,7 @@
 """Asks a registry what need not be built. One that does not answer only costs a build."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from builder.errors import HostError
 from builder.evidence import Record
@@ -12,9 +13,11 @@ from builder.render.builds import Build
 
 
 class Lookout:
-    def __init__(self, repository: str) -> None:
+    def __init__(self, repository: str, ca_bundle: Path | None = None) -> None:
         is_real = repository != DEFAULT_REPOSITORY
-        self._repository = Repository(repository, retries=False) if is_real else None
+        self._repository = (
+            Repository(repository, retries=False, ca_bundle=ca_bundle) if is_real else None
+        )
         #: Why it gave up, if it has.
         self.findings: list[Finding] = []
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import cached_property, partial
+from pathlib import Path
 
 from builder.compat.arch import Archs
 from builder.engine.registry import Registry, RemoteImage
@@ -21,14 +22,14 @@ _AT_ONCE = 8
 
 
 class Repository:
-    def __init__(self, name: str, *, retries: bool = True) -> None:
+    def __init__(self, name: str, *, retries: bool = True, ca_bundle: Path | None = None) -> None:
         if name == DEFAULT_REPOSITORY:
             raise bad_input(
                 f"{name} is only a name on this machine",
                 "give --repository, or set `repository:` in the matrix, to one in your registry",
             )
         self.name = name
-        self.registry = Registry(name, retries=retries)
+        self.registry = Registry(name, retries=retries, ca_bundle=ca_bundle)
 
     @cached_property
     def _tags(self) -> list[str]:

@@ -23,6 +23,8 @@ from tests.support.cli import codes
         (["audit", "lab/image:1"], 3, "no-engine", "libraries"),
         (["test", "darknet"], 3, "no-engine", "images"),
         (["test", "darknet", "--image", "x"], 2, "bad-input", "images"),
+        (["ci", "matrix", "--locked"], 1, "stale-lock", "include"),
+        (["ci", "matrix", "--format", "gitlab"], 2, "bad-input", "include"),
     ],
 )
 def test_a_failure_is_still_one_json_document(cli, arguments, code, finding, key):
@@ -30,6 +32,15 @@ def test_a_failure_is_still_one_json_document(cli, arguments, code, finding, key
     assert (outcome.code, codes(outcome.json)) == (code, [finding])
     assert (outcome.json["schema"], outcome.json["ok"], outcome.json[key]) == (1, False, [])
     assert outcome.json["findings"][0]["fix"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["check", "--gpu", "T4", "--framework", "darknet"], ["doctor"], ["list"], ["ci", "matrix"]],
+)
+def test_an_early_failure_has_the_keys_of_an_answer(cli, arguments):
+    answered, failed = cli(*arguments, "--json"), cli(*arguments, "--json", "-f", "gone.yaml")
+    assert failed.json.keys() == answered.json.keys()
 
 
 def test_a_bug_shows_a_traceback_only_with_debug(cli, monkeypatch):

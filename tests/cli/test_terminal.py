@@ -14,17 +14,11 @@ import pytest
 
 from builder.cli.main import imgbuild
 from builder.compat.gpus import parse_arch
+from tests.support.cli import commands
 from tests.support.host import install_tool, smi_script
 from tests.support.rig import ROOT
 
 ESCAPE = b"\x1b"
-
-
-def commands(group=imgbuild, path=()):
-    yield path
-    context = click.Context(group)
-    for name in group.list_commands(context) if isinstance(group, click.Group) else ():
-        yield from commands(group.get_command(context, name), (*path, name))
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +44,7 @@ def parse(words):
     return tuple(path)
 
 
-@pytest.mark.parametrize("path", list(commands()), ids=" ".join)
+@pytest.mark.parametrize("path", [path for _, path in commands()], ids=" ".join)
 def test_help_has_an_example_that_parses(cli, path):
     outcome = cli(*path, "--help")
     examples = re.findall(r"^ +(?:.*\| )?imgbuild (.*?)(?: [<>|#].*)?$", outcome.out, re.M)

@@ -83,8 +83,9 @@ def test_a_target_that_left_the_matrix_takes_only_its_own_files_along(cli, matri
     Path("build", annotated, "notes.txt").touch()
     before = snapshot("build").keys()
     matrix("framework: darknet, arch: 75")
-    cli("render", "darknet")
-    assert snapshot("build").keys() == before, "a selection says nothing of the rest"
+    for narrowing in (["darknet"], ["--driver", "580"], ["--shard", "1/1"]):
+        assert cli("render", *narrowing).code == 0
+        assert snapshot("build").keys() == before, "a selection says nothing of the rest"
     cli("render")
     assert sorted(path.name for path in Path("build").glob("*/") if path.is_dir()) == [
         kept,

@@ -79,3 +79,18 @@ def test_a_plan_that_fails_still_writes_its_reports(cli):
     assert ElementTree.parse("out/j.xml").getroot().get("errors") == "1"
     assert Path("summary.md").read_text().startswith("earlier\n")
     assert "only PTX" in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["build", "-f", "gone.yaml"], "gone.yaml"),
+        (["build", "darknet"], "no Docker engine"),
+        (["test", "darknet"], "no Docker engine"),
+        (["push", "darknet"], "only a name on this machine"),
+    ],
+)
+def test_a_command_that_ends_before_its_work_reports_why(cli, arguments, cause):
+    assert cli(*arguments, "--junit", "r.xml", "--summary", "r.md", "--html", "r.html").code > 1
+    assert cause in ElementTree.parse("r.xml").find(".//error").get("message")
+    assert [cause in Path(name).read_text() for name in ("r.md", "r.html")] == [True, True]

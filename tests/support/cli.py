@@ -2,6 +2,10 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
+
+from builder.cli.main import imgbuild
+
 
 @dataclass(frozen=True, repr=False)
 class Outcome:
@@ -39,3 +43,11 @@ def snapshot(folder):
     """The bytes and the mode of every file in a folder."""
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
     return {str(p.relative_to(folder)): (p.read_bytes(), p.stat().st_mode) for p in paths}
+
+
+def commands(group=imgbuild, path=()):
+    """Each command, with the words that lead to it."""
+    yield group, path
+    context = click.Context(group)
+    for name in group.list_commands(context) if isinstance(group, click.Group) else ():
+        yield from commands(group.get_command(context, name), (*path, name))
