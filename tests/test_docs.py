@@ -1,9 +1,12 @@
 import re
 import shlex
 
+import click
 import pytest
 
+from builder.findings import Code
 from builder.recipes.releases import BUILD_KEYS
+from tests.support.cli import commands
 from tests.support.rig import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -44,3 +47,16 @@ def test_ci_runs_the_readmes_test_command():
 def test_every_key_of_a_recipe_is_documented():
     page = (ROOT / "docs/own-recipes.md").read_text("utf-8")
     assert [key for key in BUILD_KEYS if f"`{key}`" not in page] == []
+
+
+def test_the_documented_codes_are_those_that_exist():
+    rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/codes.md").read_text("utf-8"), re.M)
+    rules = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/rules.md").read_text("utf-8"), re.M)
+    assert {*re.findall("`(.*?)`", "".join(rows)), *rules} == {code.value for code in Code}
+
+
+def test_every_option_and_variable_is_documented():
+    options = [p for each, _ in commands() for p in each.params if isinstance(p, click.Option)]
+    words = set(re.findall(r"[\w-]+", "".join(page.read_text("utf-8") for page in PAGES)))
+    assert {each.opts[-1] for each in options if not words & set(each.opts)} == set()
+    assert {each.envvar for each in options} - words == {None}

@@ -1,1 +1,1 @@
-"""From targets to build contexts and a bake file. Only `output` writes."""
+"""From targets to build contexts and a bake file."""

@@ -1,4 +1,4 @@
-"""The probes of probe.cu, through a framework's own calls, which framework.py makes.
+"""The probes of probe.cpp, through a framework's own calls, which framework.py makes.
 
     probe.py load CUDA CUDNN   the framework and its libraries load, and have these versions
     probe.py devices           one line per card: index, arch, name
