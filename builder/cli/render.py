@@ -21,19 +21,17 @@ def command(choice: Choice, as_json: bool, output: Path) -> Exit:
     """
     from builder.pipeline import rendering
     from builder.render.bake import BAKE_FILE
-    from builder.render.output import remove_stale
 
     plan, facts = choice.plan()
-    rendered = None if plan.findings else rendering.render(plan.targets, facts, output)
-    bases = [base.folder for base in rendered.bases.values()] if rendered else []
-    folders = [*bases, *(target.id for target in plan.targets)]
-    if rendered and choice.is_whole_matrix:
-        remove_stale(output, set(folders))
+    rendered = None
+    if not plan.findings:
+        rendered = rendering.render(plan.targets, facts, output, prunes=choice.is_whole_matrix)
     if as_json:
         print_plan_json(plan)
         return plan.exit
     if rendered:
-        for folder in folders:
+        bases = [base.folder for base in rendered.bases.values()]
+        for folder in (*bases, *(target.id for target in plan.targets)):
             click.echo(plain(str(output / folder / "Dockerfile")))
         click.echo(plain(str(output / BAKE_FILE)))
     print_remarks(plan, err=True)

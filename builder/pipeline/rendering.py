@@ -10,6 +10,7 @@ from builder.render.bake import BAKE_FILE, render_bake
 from builder.render.builds import Build, group_builds
 from builder.render.context import Context
 from builder.render.dockerfiles import BaseContext, render_bases
+from builder.render.manifest import TOP
 from builder.render.output import write_contexts
 
 
@@ -21,10 +22,13 @@ class Rendered:
     builds: list[Build]
 
 
-def render(targets: Sequence[Target], facts: Facts, output: Path) -> Rendered:
+def render(
+    targets: Sequence[Target], facts: Facts, output: Path, *, prunes: bool = False
+) -> Rendered:
+    """`prunes` removes the folders of all other targets."""
     bases = render_bases(targets, facts)
     builds = group_builds(targets, facts)
     contexts = [context for build in builds for context in build.contexts]
-    bake = Context(folder=".", files={BAKE_FILE: render_bake(builds, bases)})
-    write_contexts([bake, *bases.values(), *contexts], output)
+    bake = Context(folder=TOP, files={BAKE_FILE: render_bake(builds, bases)})
+    write_contexts([bake, *bases.values(), *contexts], output, prunes=prunes)
     return Rendered(output=output, bases=bases, builds=builds)

@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import jinja2
 import yaml
@@ -85,6 +86,6 @@ def github_workflow(*, matrix: str, repository: str | None, package: str | None)
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["quoted"] = json.dumps
+    environment.filters["quoted"] = partial(json.dumps, ensure_ascii=False)
     template = environment.get_template("ci/images.yml.j2")
     return template.render(matrix=matrix, repository=repository, package=package)

@@ -12,19 +12,19 @@ from pathlib import Path
 
 from builder.render.context import Content, Link, mode_of
 
+#: A glob for those that are not yet renamed.
+PARTIAL_FILES = ".imgbuild-*.partial"
 
-def write_file(path: Path | str, content: Content) -> None:
-    """A file that already has this content is left alone."""
+
+def write_file(path: Path | str, content: Content, scratch: str | None = None) -> None:
+    """It is made in the folder `scratch`, or else its own. One with this content is left alone."""
     if _is_current(path, content):
         return
     folder = os.path.dirname(path) or "."
-    partial = f"{folder}/.{os.urandom(16).hex()}.partial"
+    partial = f"{scratch or folder}/{PARTIAL_FILES.replace('*', os.urandom(16).hex())}"
     try:
-        try:
-            _create(partial, content)
-        except FileNotFoundError:
-            _make_folder(folder)
-            _create(partial, content)
+        make_folder(folder)
+        _create(partial, content)
         os.replace(partial, path)
     except BaseException as error:
         with suppress(OSError):
@@ -59,10 +59,10 @@ def _is_current(path: Path | str, content: Content) -> bool:
         return file.read() == content
 
 
-def _make_folder(folder: str) -> None:
+def make_folder(folder: str) -> None:
     """COPY keeps a folder's mode too."""
     if folder and not os.path.isdir(folder):
-        _make_folder(os.path.dirname(folder))
+        make_folder(os.path.dirname(folder))
         with suppress(FileExistsError):
             os.mkdir(folder)
             os.chmod(folder, 0o755)

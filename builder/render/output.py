@@ -1,72 +1,103 @@
-"""Writes contexts to disk. It replaces and removes only what it wrote itself."""
+"""Writes contexts to disk. It replaces and removes only what it wrote, and follows no link."""
 
-import json
 import os
-from collections.abc import Collection, Iterable
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+import stat
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from builder.errors import bad_input
 from builder.render.context import Context
-from builder.render.files import write_file
-
-#: In each folder that imgbuild writes: the names of the files there that are its own.
-MANIFEST = ".imgbuild-files"
+from builder.render.files import PARTIAL_FILES, make_folder, write_file
+from builder.render.manifest import MANIFEST, context_folders, manifest_of, owned
 
 
-def write_contexts(contexts: Iterable[Context], output: Path) -> None:
-    """Nothing is written if any file is in the way."""
-    contexts = list(contexts)
-    owned = [_owned(output / context.folder) for context in contexts]
-    for context, names in zip(contexts, owned, strict=True):
-        _refuse_strangers(output / context.folder, context.files.keys() - names)
-    for context, names in zip(contexts, owned, strict=True):
-        _write_context(context, output / context.folder, names)
+def write_contexts(contexts: Sequence[Context], output: Path, *, prunes: bool = False) -> None:
+    """Nothing is written if any file is in the way. `prunes` removes the other contexts there."""
+    _make_output(output)
+    with _alone_in(output):
+        before = [owned(output / context.folder, context.folder) for context in contexts]
+        for context, names in zip(contexts, before, strict=True):
+            if obstacle := next(_strangers(context, output, names), None):
+                raise bad_input(
+                    f"{obstacle} is in the way, and imgbuild did not write it",
+                    "move it, or choose another folder with -o",
+                )
+        for context, names in zip(contexts, before, strict=True):
+            _write_context(context, output, names)
+        if prunes:
+            _remove_stale(output, {context.folder for context in contexts})
 
 
-def _refuse_strangers(folder: Path, names: set[str]) -> None:
-    for name in sorted(names) if folder.exists() else ():
-        path = folder / name
-        # Another run may have listed and written it since the manifest was read.
-        if (path.is_symlink() or path.is_file()) and name not in _owned(folder):
-            raise bad_input(
-                f"{path} is in the way, and imgbuild did not write it",
-                "move it, or choose another folder with -o",
-            )
+def _make_output(output: Path) -> None:
+    nearest = next(path for path in (output, *output.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise bad_input(f"{nearest} is not a folder", "choose another place with -o")
+    make_folder(str(output))
 
 
-def remove_stale(output: Path, current: Collection[str]) -> None:
-    """The folders of targets and bases that are no more. A file of the user's keeps its folder."""
-    for manifest in (*output.glob(f"*/{MANIFEST}"), *output.glob(f"bases/*/{MANIFEST}")):
-        folder = manifest.parent
-        is_stale = folder.relative_to(output).as_posix() not in current and not folder.is_symlink()
-        # With no Dockerfile, it is another run's whole output.
-        if is_stale and "Dockerfile" in (names := _owned(folder)):
+@contextmanager
+def _alone_in(output: Path) -> Iterator[None]:
+    """Waits for any other run. Where folders cannot be locked, it goes ahead beside them."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(output, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            for left_by_a_killed_run in output.glob(PARTIAL_FILES):
+                left_by_a_killed_run.unlink()
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _first_file(folder: Path, name: str) -> str | None:
+    """The first part of this path that is there and is not a real folder."""
+    parts = name.split("/")
+    with suppress(FileNotFoundError):
+        for part in ("/".join(parts[:count]) for count in range(1, len(parts) + 1)):
+            if not stat.S_ISDIR(os.lstat(f"{folder}/{part}").st_mode):
+                return part
+    return None
+
+
+def _strangers(context: Context, output: Path, own: set[str]) -> Iterator[Path]:
+    folder = output / context.folder
+    if found := _first_file(output, context.folder):
+        yield output / found
+    for name in context.files if folder.exists() else ():
+        if (found := _first_file(folder, name)) and found not in own:
+            yield folder / found
+
+
+def _write_context(context: Context, output: Path, own: set[str]) -> None:
+    folder, scratch = output / context.folder, str(output)
+    _remove(folder, own - context.files.keys())
+    # The manifest goes first, so that an interrupted run still knows its files.
+    write_file(folder / MANIFEST, manifest_of(context.folder, context.files), scratch)
+    for name, content in context.files.items():
+        write_file(f"{folder}/{name}", content, scratch)
+
+
+def _remove_stale(output: Path, current: Collection[str]) -> None:
+    """A file of the user's keeps its folder."""
+    for folder in context_folders(output):
+        name = folder.relative_to(output).as_posix()
+        is_stale = name not in current and not _first_file(output, name)
+        if is_stale and (names := owned(folder, name)):
             _remove(folder, [*names, MANIFEST])
 
 
 def _remove(folder: Path, names: Iterable[str]) -> None:
     for name in names:
-        (folder / name).unlink(missing_ok=True)
-        with suppress(OSError):
-            os.removedirs((folder / name).parent)
-
-
-def _owned(folder: Path) -> set[str]:
-    try:
-        names = json.loads((folder / MANIFEST).read_bytes())
-        return {name for name in names if _is_inside(PurePosixPath(name))}
-    except (OSError, ValueError, TypeError):
-        return set()
-
-
-def _is_inside(path: PurePosixPath) -> bool:
-    return not path.is_absolute() and ".." not in path.parts
-
-
-def _write_context(context: Context, folder: Path, owned: set[str]) -> None:
-    _remove(folder, owned - context.files.keys())
-    # The manifest goes first, so that an interrupted run still knows its files.
-    write_file(folder / MANIFEST, json.dumps(sorted(context.files), indent=0).encode())
-    for name, content in context.files.items():
-        write_file(f"{folder}/{name}", content)
+        found = _first_file(folder, name)
+        if found == name:
+            (folder / name).unlink(missing_ok=True)
+        if found in (name, None):
+            with suppress(OSError):
+                os.removedirs((folder / name).parent)

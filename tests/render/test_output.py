@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.cli import snapshot
 from tests.support.rig import ROOT
 
@@ -64,12 +66,17 @@ def test_a_file_that_left_the_source_leaves_the_context(cli, matrix):
     assert (context / "notes.txt").exists()
 
 
-def test_output_inside_the_source_is_not_copied_into_itself(cli, matrix):
-    matrix("framework: darknet, source: ., arch: sm_86")
-    cli("render")
-    first = snapshot("build")
-    cli("render")
-    assert snapshot("build") == first
+@pytest.mark.parametrize("output", ["build", "."])
+def test_output_inside_the_source_is_not_copied_into_itself(cli, matrix, monkeypatch, output):
+    monkeypatch.setenv("IMGBUILD_CACHE_DIR", "/dev/null/cache")
+    matrix("framework: darknet, source: ., arch: sm_86, base: conda-forge")
+    Path("build").mkdir()
+    Path("build/darknet.sln").touch()
+    (folder,) = cli("render", "-o", output, "--json").ids
+    Path(output, "logs").mkdir()
+    Path(output, "logs", f"{folder}.log").touch()
+    cli("render", "-o", output)
+    assert sorted(snapshot(Path(output, folder, "source"))) == ["build/darknet.sln", "matrix.yaml"]
 
 
 def test_a_plan_with_an_error_writes_nothing(cli):

@@ -1,0 +1,80 @@
+"""What `render` does to an output folder that people, and other runs, have also touched."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import snapshot
+from tests.support.rig import ROOT
+
+
+@pytest.fixture
+def context(cli, matrix):
+    Path("tree").mkdir()
+    Path("tree/Makefile").touch()
+    matrix("framework: darknet, source: tree, arch: sm_86")
+    return Path("build", *cli("render", "--json").ids)
+
+
+def start(*arguments, before=""):
+    script = f"{before}\nfrom builder.cli.main import main; main()"
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    return subprocess.Popen([sys.executable, "-c", script, "render", *arguments], env=environment)
+
+
+def test_a_copy_of_a_folder_is_the_users(cli, context):
+    shutil.copytree(context, "build/mine")
+    assert cli("render").code == 0
+    assert snapshot("build/mine") == snapshot(context)
+
+
+def test_nothing_is_written_or_removed_through_a_link(cli, matrix, context):
+    shutil.rmtree(context / "source")
+    (context / "source").symlink_to("../../tree")
+    assert f"{context}/source is in the way" in cli("render").err
+    matrix("framework: darknet, arch: sm_75")
+    assert cli("render").code == 0
+    assert (list(snapshot("tree")), list(context.iterdir())) == (["Makefile"], [context / "source"])
+
+
+def test_a_targets_folder_that_is_a_link_is_in_the_way(cli, context):
+    context.rename("elsewhere")
+    context.symlink_to("../elsewhere")
+    assert f"{context} is in the way" in cli("render").err
+
+
+def test_a_link_in_the_source_can_become_a_folder(cli, context, tmp_path):
+    Path("data").mkdir()
+    Path("data/a.txt").write_text("mine")
+    Path("tree/data").symlink_to(tmp_path / "data")
+    cli("render")
+    Path("tree/data").unlink()
+    shutil.copytree("data", "tree/data")
+    assert cli("render").code == 0
+    assert not (context / "source/data").is_symlink()
+    assert snapshot(context / "source/data") == snapshot("data") != {}
+
+
+def test_the_run_after_a_killed_one_leaves_what_a_single_run_does(cli, context):
+    clean = snapshot("build")
+    shutil.rmtree("build")
+    dies = "import os, shutil\n"
+    dies += "shutil.copyfile = lambda _, to: (open(to, 'x'), os.kill(os.getpid(), 9))"
+    assert start(before=dies).wait() == -signal.SIGKILL
+    assert list(Path("build").rglob("*.partial"))
+    assert (cli("render").code, snapshot("build")) == (0, clean)
+
+
+def test_two_matrices_at_once_leave_the_output_of_one(cli, context):
+    for number in range(1500):
+        Path("tree", f"{number}.c").touch()
+    files = [Path("matrix.yaml"), ROOT / "matrix.yaml"]
+    assert [run.wait() for run in [start("-f", file) for file in files]] == [0, 0]
+    for number, file in enumerate(files):
+        cli("render", "-f", file, "-o", number)
+    assert snapshot("build") in (snapshot("0"), snapshot("1"))
