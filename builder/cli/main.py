@@ -1,9 +1,12 @@
 """The entry point, and the one place where errors become output and an exit code."""
 
 import gc
+import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -92,8 +95,10 @@ def run(arguments: Sequence[str]) -> int:
         findings, code = _explain(error)
     if "--json" in own:
         body = next((_COMMANDS[word] for word in own if word in _COMMANDS), {})
-        output.print_json(False, findings, **body)
-    else:
+        with suppress(OSError):
+            output.print_json(False, findings, **body)
+            return code
+    with suppress(OSError):
         output.print_findings(findings)
     return code
 
@@ -117,6 +122,15 @@ def _explain(error: Exception) -> tuple[Sequence[Finding], Exit]:
     return [fault], Exit.NO
 
 
+def _drop_unwritable_output() -> None:
+    """Python would try it again as it exits, and complain."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main() -> NoReturn:
     # A CI runner or a closed terminal stops a build as cleanly as Ctrl-C does.
     for name in ("SIGTERM", "SIGHUP"):
@@ -124,6 +138,10 @@ def main() -> NoReturn:
             signal.signal(number, signal.default_int_handler)
     # A short command otherwise spends a fifth of its time searching its imports for garbage.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    # A log's own lines are printed, and a pipe on Windows cannot take every character.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     code = run(sys.argv[1:])
+    _drop_unwritable_output()
     gc.freeze()
     sys.exit(code)

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import click
 import pytest
@@ -153,3 +154,17 @@ def test_the_script_works_in_its_shell(shell, tmp_path):
     environment = os.environ | {"HOME": str(tmp_path)}
     result = subprocess.run([shell, "-c", SCRIPTS[shell]], env=environment, capture_output=True)
     assert result.stdout.split() == [b"RTX-3090"], result
+
+
+@pytest.mark.parametrize("arguments", [["list"], ["list", "--json"], ["list", "-f", "x", "--json"]])
+def test_output_that_cannot_be_written_is_an_error_with_no_traceback(arguments):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(["imgbuild", *arguments], stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode in (2, 3)
+    assert re.fullmatch(b"(?s).*error: [^\n]*\n  fix: [^\n]*\n", result.stderr)
+
+
+def test_a_character_that_the_output_cannot_take_is_spelt_out(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    printed = subprocess.check_output(["imgbuild", "render", "darknet", "-o", "ö█"])
+    assert printed.decode("cp1252").startswith("ö\\u2588/")
