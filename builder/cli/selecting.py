@@ -22,9 +22,9 @@ from builder.cli.options import (
 from builder.compat.arch import Archs
 from builder.compat.facts import Facts
 from builder.compat.gpus import parse_arch, parse_archs
-from builder.compat.stack import parse_cuda, parse_cudnn, parse_driver
+from builder.compat.stack import parse_cudnn, parse_driver
 from builder.compat.version import Version
-from builder.matrix.axes import parse_values, parse_version
+from builder.matrix.axes import parse_cudas, parse_values, parse_version
 from builder.matrix.cells import Target
 from builder.matrix.loader import load_matrix
 from builder.matrix.lock import Lock, read_lock
@@ -128,7 +128,7 @@ class Choice(NamesMatrix):
         facts = matrix.facts
         cards, driver = read_cards((*self.arch, *self.gpu), self.driver, facts)
         version = flag("--version", partial(parse_values, parser=parse_version), self.version)
-        cuda = flag("--cuda", partial(parse_values, parser=parse_cuda), self.cuda)
+        cuda = flag("--cuda", parse_cudas, self.cuda)
         cudnn = flag("--cudnn", partial(parse_values, parser=parse_cudnn), self.cudnn)
         arch = tuple(dict.fromkeys(cards.values()))
         selection = Selection(
@@ -147,8 +147,8 @@ class Choice(NamesMatrix):
 
 
 def open_matrix(file: Path | None) -> Matrix:
-    local = Path("matrix.yaml")
-    return load_matrix(file or (local if local.exists() else shipped.MATRIX))
+    local = filter(Path.exists, map(Path, ("matrix.yaml", "matrix.yml")))
+    return load_matrix(file or next(local, shipped.MATRIX))
 
 
 def read_cards(

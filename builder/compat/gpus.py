@@ -39,6 +39,12 @@ def parse_archs(text: str, facts: Facts) -> Archs:
 def parse_arch(text: str, facts: Facts) -> Arch:
     arch = Arch.match(text)
     if arch is None:
+        words = text.replace(";", " ").split()
+        if len(words) > 1 and all(map(Arch.match, words)):
+            raise bad_input(
+                f"{text.strip()!r} is several archs",
+                f"write {', '.join(words)} for an image each, or {'+'.join(words)} for one image",
+            )
         return _look_up(text.strip(), facts)
     if facts.arch(arch) is None and (
         arch.generation < _FIRST_OPEN_GENERATION or facts.arch(arch.card)

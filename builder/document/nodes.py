@@ -11,6 +11,7 @@ from builder.findings import Code, Finding
 T = TypeVar("T")
 D = TypeVar("D")
 
+_CARD_KEYS = ("gpu", "gpus", "card", "cards", "sm")
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
@@ -113,6 +114,16 @@ class Problems:
             raise InputError(*sorted(self._findings, key=lambda f: (f.file or "", f.line or 0)))
 
 
+def _key_fix(key: str, value: Node, known: Collection[str]) -> str:
+    if key.lower() in _CARD_KEYS and "arch" in known:
+        return "did you mean 'arch'? It takes a card's name too"
+    fix = choose_from(key, known)
+    # Between braces, what follows a comma is a key.
+    if value.value is None and not fix.endswith("?"):
+        return f"if it is one more value of the key before, put them in [brackets]; else {fix}"
+    return fix
+
+
 class Fields:
     """A mapping with a fixed set of keys. Keys that start with `x-` are the user's, for anchors."""
 
@@ -122,7 +133,7 @@ class Fields:
         self._values = node.mapping()
         for key, value in self._values.items():
             if key not in known and not key.startswith("x-"):
-                problems.add(value.error(f"unknown key {key!r}", choose_from(key, known)))
+                problems.add(value.error(f"unknown key {key!r}", _key_fix(key, value, known)))
 
     def __contains__(self, key: str) -> bool:
         return key in self._values

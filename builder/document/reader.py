@@ -3,17 +3,17 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
 from builder.document.nodes import Node, Problems
 from builder.errors import bad_input
 
+# Each of these also holds with every alias expanded.
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 32
-#: Counted with every alias expanded.
 MAX_VALUES = 250_000
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -61,10 +61,27 @@ def read_yaml(path: Path, problems: Problems) -> Node:
             raise at.error("YAML allows no tab here", "indent with spaces") from None
         raise at.error(
             f"not valid YAML: {' '.join(filter(None, (error.problem, error.context)))}",
-            "check the indentation, quotes and brackets on this line and the one above",
+            _yaml_fix(lines[index]),
         ) from None
     except yaml.YAMLError:
         raise bad_input(f"{path} holds control characters", "save it as plain text") from None
+
+
+def _yaml_fix(line: str) -> str:
+    if re.search(r'"[^"]*\\', line):
+        return "put a value that has a backslash in single quotes"
+    if re.search(r"\w\[", line):
+        return "put a value that has a bracket in quotes, as in 'ray[tune]'"
+    return "check the indentation, quotes and brackets on this line and the one above"
+
+
+class _Anchor(NamedTuple):
+    """A value, and what each alias to it costs."""
+
+    node: Node
+    values: int
+    characters: int
+    height: int
 
 
 class _Composer:
@@ -74,8 +91,8 @@ class _Composer:
         self._file = file
         self._events = events
         self._problems = problems
-        self._anchors: dict[str, tuple[Node, int]] = {}
-        self._count = 0
+        self._anchors: dict[str, _Anchor] = {}
+        self._values = self._characters = self._deepest = 0
 
     def document(self) -> Node:
         documents = [self._node(e, 0) for e in self._events if isinstance(e, yaml.NodeEvent)]
@@ -87,33 +104,44 @@ class _Composer:
     def _node(self, event: yaml.Event, depth: int) -> Node:
         assert isinstance(event, yaml.NodeEvent)
         at = Node(None, self._file, event.start_mark.line + 1 if event.start_mark else 1)
-        if depth > MAX_DEPTH:
-            raise at.error(f"values are nested more than {MAX_DEPTH} deep", "flatten them")
-        before = self._count
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise at.error(f"no anchor &{event.anchor} ends above this line", "define it first")
-            node, size = self._anchors[event.anchor]
-            self._spend(size, at)
+            node, values, characters, height = self._anchors[event.anchor]
+            self._spend(at, values, characters, depth + height)
             return node
-        self._spend(1, at)
-        if isinstance(event, yaml.ScalarEvent):
-            is_null = event.implicit[0] and event.value in _NULLS
-            node = at if is_null else Node(event.value, at.file, at.line)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            node = Node(list(self._children(depth)), at.file, at.line)
-        else:
-            node = Node(self._mapping(depth), at.file, at.line)
-        if event.anchor:
-            self._anchors[event.anchor] = node, self._count - before
+        if not event.anchor:
+            return self._value(event, at, depth)
+        values, characters, deepest = self._values, self._characters, self._deepest
+        self._deepest = depth
+        node = self._value(event, at, depth)
+        self._anchors[event.anchor] = _Anchor(
+            node, self._values - values, self._characters - characters, self._deepest - depth
+        )
+        self._deepest = max(self._deepest, deepest)
         return node
 
-    def _spend(self, values: int, at: Node) -> None:
-        self._count += values
-        if self._count > MAX_VALUES:
-            raise at.error(
-                f"with its aliases expanded, the file has over {MAX_VALUES:,} values", "split it"
-            )
+    def _value(self, event: yaml.NodeEvent, at: Node, depth: int) -> Node:
+        if isinstance(event, yaml.ScalarEvent):
+            self._spend(at, 1, len(event.value), depth)
+            is_null = event.implicit[0] and event.value in _NULLS
+            return at if is_null else Node(event.value, at.file, at.line)
+        self._spend(at, 1, 0, depth)
+        is_list = isinstance(event, yaml.SequenceStartEvent)
+        return Node(
+            list(self._children(depth)) if is_list else self._mapping(depth), at.file, at.line
+        )
+
+    def _spend(self, at: Node, values: int, characters: int, depth: int) -> None:
+        self._values += values
+        self._characters += characters
+        if depth > self._deepest:
+            self._deepest = depth
+        if depth > MAX_DEPTH:
+            raise at.error(f"values are nested more than {MAX_DEPTH} deep", "flatten them")
+        if self._values > MAX_VALUES or self._characters > MAX_BYTES:
+            limit = f"{MAX_VALUES:,} values or {MAX_BYTES >> 20} MiB"
+            raise at.error(f"with its aliases expanded, the file has over {limit}", "split it")
 
     def _children(self, depth: int) -> Iterator[Node]:
         for event in self._events:
@@ -123,19 +151,24 @@ class _Composer:
 
     def _mapping(self, depth: int) -> dict[str, Node]:
         own: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
         children = self._children(depth)
         for key, value in zip(children, children, strict=True):
             if not isinstance(key.value, str):
                 self._problems.add(key.error("a key must be a word", "write `key: value`"))
-            elif key.value == "<<":
-                for source in replace(value, key="<<").items():
-                    merged = source.mapping() | merged
             elif key.value in own:
                 first = own[key.value].line
-                self._problems.add(
-                    key.error(f"{key.value!r} is already set on line {first}", "keep one of them")
-                )
+                fix = "write `<<: [*a, *b]`" if key.value == "<<" else "keep one of them"
+                self._problems.add(key.error(f"{key.value!r} is already set on line {first}", fix))
             else:
                 own[key.value] = Node(value.value, key.file, key.line, key.value)
-        return merged | own
+        return self._merged(own.pop("<<")) | own if "<<" in own else own
+
+    def _merged(self, sources: Node) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        for source in sources.items():
+            if isinstance(source.value, dict):
+                merged = source.value | merged
+            else:
+                fix = "name the anchor of a mapping with a star, as in `<<: *common`"
+                self._problems.add(sources.error("only keys and values can be merged", fix))
+        return merged

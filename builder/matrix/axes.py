@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from builder.compat.facts import Facts
 from builder.compat.gpus import parse_archs
 from builder.compat.stack import parse_cuda, parse_cudnn
+from builder.compat.version import Version
 from builder.document import Fields, Node
+from builder.errors import bad_input
 from builder.matrix.model import Axes
 from builder.recipes.values import parse_word
 
@@ -32,6 +34,16 @@ def parse_values(texts: Iterable[str], parser: Callable[[str], T]) -> tuple[T, .
     return tuple(dict.fromkeys(map(parser, parts)))
 
 
+def parse_cudas(texts: Sequence[str]) -> tuple[Version, ...]:
+    for text in texts:
+        if match := re.fullmatch(r"(\d+),(\d)", text.strip()):
+            raise bad_input(
+                f"{match[0]!r} could be one version or two",
+                f"write {match[1]}.{match[2]}, or put a space after the comma",
+            )
+    return parse_values(texts, parse_cuda)
+
+
 def cells_typed(entry: Node) -> int:
     """The product of an entry's axes, whatever else is wrong with it."""
     keys = entry.value if isinstance(entry.value, dict) else {}
@@ -42,16 +54,16 @@ def cells_typed(entry: Node) -> int:
 
 
 def read_axes(fields: Fields, facts: Facts) -> Axes:
-    def values(key: str, parser: Callable[[str], T]) -> tuple[T, ...]:
+    def values(key: str, parser: Callable[[Sequence[str]], tuple[T, ...]]) -> tuple[T, ...]:
         fields.get(key, _refuse_empty, None)
-        groups = fields.each(key, lambda node: node.parse(lambda t: parse_values([t], parser)))
+        groups = fields.each(key, lambda node: node.parse(lambda text: parser([text])))
         return tuple(dict.fromkeys(value for group in groups for value in group))
 
     return Axes(
-        version=values("version", parse_version),
-        cuda=values("cuda", parse_cuda),
-        cudnn=values("cudnn", parse_cudnn),
-        arch=values("arch", partial(parse_archs, facts=facts)),
+        version=values("version", partial(parse_values, parser=parse_version)),
+        cuda=values("cuda", parse_cudas),
+        cudnn=values("cudnn", partial(parse_values, parser=parse_cudnn)),
+        arch=values("arch", partial(parse_values, parser=partial(parse_archs, facts=facts))),
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from builder.compat.tables import read_version
 from builder.compat.version import Span, Version
 from builder.document import Fields, Node, Problems, read_text
+from builder.document.reader import MAX_DEPTH
 from builder.errors import choose_from
 from builder.matrix.model import Extras, old_value
 from builder.matrix.pins import refuse_apt_framework, refuse_pip_framework
@@ -27,20 +28,38 @@ _INCLUDE = re.compile(r"(?:-r\s*|--requirement[ =]\s*)(.+)")
 
 def read_extras(fields: Fields, recipe: Recipe, folder: Path, problems: Problems) -> Extras:
     """Paths are relative to `folder`."""
-    files = fields.each("requirements", lambda node: list(_requirements_file(node, folder, ())))
-    listed = fields.get("pip", requirement_items, list[Node]())
-    pip = [*(line for lines in files for line in lines), *problems.each(listed, _requirement)]
-    variables = fields.get("env", Node.mapping, dict[str, Node]()).values()
+    pip = _pip_lines(fields, folder, problems)
     options = fields.get("options", Node.mapping, dict[str, Node]()).values()
     apt = fields.each("apt", partial(_apt_packages, recipe))
     return Extras(
         python=fields.get("python", partial(_python, recipe), None),
         apt=tuple(sorted({package for group in apt for package in group})),
         pip=problems.each(pip, partial(refuse_pip_framework, recipe)),
-        env=dict(sorted(problems.each(list(variables), _variable))),
+        env=_variables(fields, problems),
         options=dict(problems.each(list(options), partial(_option, recipe))),
         source=fields.get("source", partial(_source, recipe, folder, problems), None),
     )
+
+
+def check_extras(fields: Fields, folder: Path, problems: Problems) -> None:
+    """For an entry whose recipe is not known: the mistakes that are so with any."""
+    fields.each("apt", read_apt_packages)
+    _pip_lines(fields, folder, problems)
+    _variables(fields, problems)
+
+
+def _pip_lines(fields: Fields, folder: Path, problems: Problems) -> list[Node]:
+    seen: set[Path] = set()
+    files = fields.each(
+        "requirements", lambda node: list(_requirements_file(node, folder, (), seen))
+    )
+    listed = fields.get("pip", requirement_items, list[Node]())
+    return [*(line for lines in files for line in lines), *problems.each(listed, _requirement)]
+
+
+def _variables(fields: Fields, problems: Problems) -> dict[str, str]:
+    nodes = fields.get("env", Node.mapping, dict[str, Node]()).values()
+    return dict(sorted(problems.each(list(nodes), _variable)))
 
 
 def _python(recipe: Recipe, node: Node) -> Version:
@@ -51,6 +70,8 @@ def _python(recipe: Recipe, node: Node) -> Version:
     version = read_version(node)
     if version.major not in (2, 3):
         raise node.error(f"there is no Python {version}", "write it as 3.12")
+    if version.parts == (3, 1):
+        raise node.error("Python 3.1 cannot be installed", "did you mean 3.10?")
     return version
 
 
@@ -75,16 +96,23 @@ def _requirement(node: Node) -> Node:
     )
 
 
-def _requirements_file(node: Node, folder: Path, parents: tuple[Path, ...]) -> Iterator[Node]:
+def _requirements_file(
+    node: Node, folder: Path, parents: tuple[Path, ...], seen: set[Path]
+) -> Iterator[Node]:
     """The file's lines, with those of the files that it includes: only it reaches the build."""
     path = existing_file(node, folder)
     if path in parents:
         raise node.error(f"{path.name} includes itself", "remove this line")
+    if len(parents) > MAX_DEPTH:
+        raise node.error(f"files include each other more than {MAX_DEPTH} deep", "join some")
+    if path in seen:
+        return
+    seen.add(path)
     for number, text in logical_lines(read_text(path)):
         refuse_credentials(Node(text, str(path), number))
         if include := _INCLUDE.fullmatch(text):
             included = Node(include[1], str(path), number)
-            yield from _requirements_file(included, path.parent, (*parents, path))
+            yield from _requirements_file(included, path.parent, (*parents, path), seen)
         elif re.match(r"-c|--constraint|(?:-e\s+)?(?:[./]|file:)", text):
             raise Node(text, str(path), number).error(
                 f"{text!r} names a local file, which the build cannot see",

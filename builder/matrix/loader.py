@@ -1,14 +1,14 @@
 """Reads matrix.yaml, and reports all of its mistakes at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from builder.compat.facts import Facts
 from builder.compat.tables import check_schema, load_facts
 from builder.document import Fields, Node, Problems, read_yaml
-from builder.errors import choose_from
+from builder.errors import InputError, choose_from
 from builder.matrix.axes import AXES, cells_typed, read_axes
-from builder.matrix.extras import EXTRA_KEYS, read_extras
+from builder.matrix.extras import EXTRA_KEYS, check_extras, read_extras
 from builder.matrix.model import DEFAULT_REPOSITORY, Entry, Exclusion, Matrix, Platform
 from builder.matrix.platform import PLATFORM_KEYS, read_platform
 from builder.recipes.catalogue import RECIPE_FILE, Catalogue, load_recipes, recipe_folders
@@ -84,6 +84,8 @@ class _Reader:
     facts: Facts
     recipes: Catalogue
     problems: Problems
+    #: Those that entries have given themselves so far.
+    names: set[str] = field(default_factory=set)
 
     def entry(self, node: Node) -> Entry:
         fields = Fields(node, _ENTRY_KEYS, self.problems)
@@ -96,7 +98,13 @@ class _Reader:
             facts=self.facts,
             problems=self.problems,
         )
-        recipe = fields["framework"].parse(self.recipes.named)
+        name = fields.get("name", read_word, None)
+        self.names.update([name] if name else [])
+        try:
+            recipe = fields["framework"].parse(self.recipes.named)
+        except InputError:
+            check_extras(fields, self.folder, self.problems)
+            raise
         extras = read_extras(fields, recipe, self.folder, self.problems)
         # With a tree of one's own, a version is only a name for it. A faulty source may be one.
         if "source" not in fields or (extras.source and not extras.has_own_tree):
@@ -109,7 +117,7 @@ class _Reader:
                         )
                     )
         return Entry(
-            name=fields.get("name", read_word, recipe.name),
+            name=name or recipe.name,
             recipe=recipe,
             axes=axes,
             platform=platform,
@@ -118,11 +126,22 @@ class _Reader:
         )
 
     def exclusion(self, node: Node) -> Exclusion:
-        if not node.mapping():
+        if all(key.startswith("x-") for key in node.mapping()):
             raise node.error("this exclusion would match every cell", "name an axis, or remove it")
         fields = Fields(node, ("framework", "name", *AXES), self.problems)
+        for key in ("framework", "name"):
+            if key in fields and not fields[key].items():
+                self.problems.add(
+                    fields[key].error(f"{key} lists nothing", "name one, or remove the key")
+                )
         return Exclusion(
             frameworks=fields.each("framework", lambda each: each.parse(self.recipes.named).name),
-            names=fields.each("name", read_word),
+            names=fields.each("name", self._entry_name),
             axes=read_axes(fields, self.facts),
         )
+
+    def _entry_name(self, node: Node) -> str:
+        name, known = read_word(node), sorted({*self.names, *self.recipes})
+        if name not in known:
+            raise node.error(f"no entry is named {name!r}", choose_from(name, known))
+        return name

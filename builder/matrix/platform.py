@@ -1,5 +1,6 @@
 """The `base`, `os` and `driver` keys."""
 
+import difflib
 import re
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from builder.recipes.values import parse_word, read_image, read_repository
 
 PLATFORM_KEYS = ("base", "os", "driver")
 
+_RELEASE = "0123456789."
 _KEYS_OF_PROVIDER = {
     "nvidia": ("mirror",),
     "conda-forge": ("os_image",),
@@ -55,8 +57,13 @@ def read_platform(
 
 
 def _system(node: Node, facts: Facts) -> str:
-    """`Ubuntu 22.04`, `ubuntu:22.04` and `22.04` are all ubuntu22.04."""
-    typed = node.parse(lambda text: parse_word(re.sub(r"[\s:-]", "", text)))
+    """`Ubuntu 22.04 LTS`, `ubuntu:22.04` and `22.04` are all ubuntu22.04."""
+    typed = node.parse(lambda text: parse_word(re.sub(r"[\s:-]", "", text))).removesuffix("lts")
+    # An OS outside the facts is allowed, but one that is nearly in them is a slip.
+    families = {name.rstrip(_RELEASE) for name in facts.system_names}
+    family = typed.rstrip(_RELEASE)
+    if family not in families and difflib.get_close_matches(family, families, cutoff=0.8):
+        raise node.error(f"there is no OS {typed!r}", choose_from(typed, facts.system_names))
     fitting = [name for name in facts.system_names if re.sub("^[a-z]+", "", name) == typed]
     return fitting[0] if len(fitting) == 1 else typed
 

@@ -40,6 +40,20 @@ def test_a_number_is_read_as_typed(cli, matrix):
     assert cli("list", "--json").json["targets"][0]["version"] == "2.10"
 
 
+def test_a_matrix_yml_is_not_passed_over_for_the_shipped_one(cli, matrix):
+    matrix("framework: cuda, arch: 86, os: Ubuntu 22.04 LTS").rename("matrix.yml")
+    assert [target["os"] for target in cli("list", "--json").json["targets"]] == ["ubuntu22.04"]
+
+
+def test_a_requirements_file_that_is_included_twice_is_read_once(cli, matrix, tmp_path):
+    for number in range(25):
+        (tmp_path / f"{number}.txt").write_text(f"-r {number + 1}.txt\n" * 2)
+    (tmp_path / "25.txt").write_text("scipy\n")
+    matrix("framework: cuda, arch: 86, requirements: 0.txt")
+    (folder,) = cli("render", "--json").ids
+    assert (tmp_path / "build" / folder / "requirements.txt").read_text() == "scipy\n"
+
+
 def test_cuda_11_10_is_not_taken_for_11_1(cli, matrix):
     matrix("framework: darknet, cuda: [11.10, 11.1], arch: sm_86")
     listed = cli("list", "--json").json
@@ -48,6 +62,8 @@ def test_cuda_11_10_is_not_taken_for_11_1(cli, matrix):
 
 HUNDRED = ", ".join(map(str, range(100)))
 CELLS = f"[{{cuda: [{HUNDRED}], cudnn: '{HUNDRED}', arch: [{HUNDRED}]}}]"
+LONG = f"x-s: &s {'a' * 100_000}\nx-t: [{'*s, ' * 50}]"
+CHAINED = "x-0: &0 a\n" + "".join(f"x-{n + 1}: &{n + 1} [[[*{n}]]]\n" for n in range(20))
 BOMB = "x-0: &0 [a, a]\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}]\n" for n in range(1, 40))
 
 
@@ -65,6 +81,23 @@ BOMB = "x-0: &0 [a, a]\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}]\n" for n 
         (b"just words\n", "must hold keys and values"),
         (b"schema: 2\nnew: true\n", "upgrade imgbuild"),
         pytest.param(b"[" * 50 + b"]" * 50, "nested more than", id="deep"),
+        (b"x-a: &a {}\nimages:\n- <<: *a\n  <<: *a\n", "write `<<: [*a, *b]`"),
+        (b"images: [{<<: a, framework: cuda}]", "`<<: *common`"),
+        (b"images: [{framework: cuda, arch: sm_75, sm_86}]", "[brackets]"),
+        (b"images: [{framework: cuda, arch: 7.5;8.6}]", "or 7.5+8.6 for one image"),
+        (b"images: [{framework: cuda, gpu: RTX 3090}]", "did you mean 'arch'?"),
+        (b"images: [{framework: cuda, cuda: '11,8'}]", "write 11.8"),
+        (b"images: [{framework: cuda, python: 3.1}]", "did you mean 3.10?"),
+        (b"images: [{framework: cuda, os: ubunut22.04}]", "did you mean 'ubuntu22.04'?"),
+        (b"images: [{framework: cuda, pip: [ray[tune]]}]", "'ray[tune]'"),
+        (b'images: [{framework: darknet, source: "C:\\Users"}]', "single quotes"),
+        (b"images: [{framework: darknt, env: {1a: 2}}]", "'1a' cannot name a variable"),
+        (b"images: [{pip: [a b]}]", "not a pip requirement"),
+        (b"exclude: [{framework: , arch: sm_75}]", "framework lists nothing"),
+        (b"exclude: [{x-why: slow}]", "would match every cell"),
+        (b"images: [{framework: cuda, name: mine}]\nexclude: [{name: mien}]", "mean 'mine'?"),
+        pytest.param(LONG.encode(), "aliases expanded", id="long aliases"),
+        pytest.param(CHAINED.encode(), "nested more than", id="deep aliases"),
         pytest.param(BOMB.encode(), "aliases expanded", id="aliases"),
         pytest.param(f"images: {CELLS}".encode(), "images has 1,000,000 cells", id="cells"),
         pytest.param(f"exclude: {CELLS}".encode(), "exclude has 1,000,000 cells", id="excluded"),
