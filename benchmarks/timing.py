@@ -31,19 +31,20 @@ def compare(name, theirs, ours, runs):
     ratios = [before / after for before, after in pairs]
     before, after = map(statistics.median, zip(*pairs, strict=True))
     print(
-        f"{name}: {before:.2f} s against {after:.2f} s, {statistics.median(ratios):.2f} times as "
+        f"{name}: {before:.3f} s against {after:.3f} s, {statistics.median(ratios):.2f} times as "
         f"fast ({min(ratios):.2f} to {max(ratios):.2f})",
         flush=True,
     )
 
 
-def own_megabytes(command, **options):
+def own_megabytes(command, status=None, **options):
     """The peak of its anonymous memory, so without mapped files."""
     peak = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
         while process.poll() is None:
             with suppress(OSError, IndexError):
-                status = Path(f"/proc/{process.pid}/status").read_text()
-                peak = max(peak, int(status.split("RssAnon:")[1].split()[0]))
+                listed = Path(f"/proc/{process.pid}/status").read_text()
+                peak = max(peak, int(listed.split("RssAnon:")[1].split()[0]))
             time.sleep(0.002)
+    assert status in (None, process.returncode), process.returncode
     return peak * 1024 / 1e6
