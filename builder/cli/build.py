@@ -86,8 +86,6 @@ def command(
     engine.remove_leftovers()
     driver = Buildx(engine, network, buildx.builder)
     rendered = render(plan.targets, facts, output)
-    disk = plan_disk(rendered, engine, facts)
-    print_disk_plan(disk)
     mode = Mode.GPU if require_gpu else Mode.GPU_IF_ANY
     builder = Builder(
         engine=engine,
@@ -99,6 +97,10 @@ def command(
         rebuilds=rebuild,
         attests=bool(buildx.attestations),
     )
+    if lacking := builder.lacking(rendered.builds):
+        driver.check()
+    disk = plan_disk(rendered.builds, lacking, engine, facts)
+    print_disk_plan(disk)
     with closing(builder.imager):
         tasks = builder.tasks(rendered.builds, output)
         done = run_with_progress(explained(tasks, plan.targets, choice.matrix), jobs)

@@ -1,12 +1,11 @@
 """Progress on standard error: a live line per target on a terminal, else a line per step."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
-from rich.table import Column
 
 from builder.cli.output import plain
 from builder.pipeline.jobs import Event, Step
@@ -20,11 +19,15 @@ def _line(event: Event) -> str:
 
 @contextmanager
 def showing_progress() -> Iterator[Callable[[Event], None]]:
-    console = Console(stderr=True)
-    if not console.is_interactive:
+    if not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
         yield lambda event: click.echo(_line(event), err=True)
         return
 
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+    from rich.table import Column
+
+    console = Console(stderr=True)
     line = TextColumn(
         "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
     )

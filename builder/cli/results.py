@@ -100,7 +100,7 @@ def _print_details(result: Result, said: set[Finding]) -> None:
     """A warning that holds for the whole host is printed once."""
     fresh = [finding for finding in result.findings if finding.is_error or finding not in said]
     if result.verdicts or result.reports or result.reference or fresh:
-        click.echo(plain(f"\n{result.id}"))
+        click.echo(f"\n{plain(result.id)}")
     for arch, verdict in result.verdicts.items():
         status = "passed" if AUDITED in result.evidence else "failed"
         click.echo(f"  {status:8} {'audit':12} {verdict.value} on {arch}")

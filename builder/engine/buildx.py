@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -33,17 +34,31 @@ class Buildx:
     def __init__(self, engine: Engine, network: Network, builder: str | None = None) -> None:
         self._engine = engine
         self._network = network
+        self._named = builder
+
+    def check(self) -> None:
+        """That buildx and the builder are there. A run with nothing to build saves the time."""
         _docker("buildx", "version")
-        # By default the engine's own builder, whichever is selected: it shares the engine's images.
-        own = _docker("context", "show")
-        self._builder = builder or own
-        self.is_own = self._builder == own
-        #: Another engine as the builder keeps what it builds, and is reached by its context.
-        self._context = (
-            []
-            if self.is_own or _driver(self._builder) != "docker"
-            else [f"--context={self._builder}"]
-        )
+        _ = self._context
+
+    @property
+    def is_own(self) -> bool:
+        return self._builder == self._own
+
+    @property
+    def _builder(self) -> str:
+        """By default the engine's own, whichever is selected: it shares the engine's images."""
+        return self._named or self._own
+
+    @cached_property
+    def _own(self) -> str:
+        return _docker("context", "show")
+
+    @cached_property
+    def _context(self) -> list[str]:
+        """Another engine as the builder keeps what it builds, and is reached by its context."""
+        is_engine = not self.is_own and _driver(self._builder) == "docker"
+        return [f"--context={self._builder}"] if is_engine else []
 
     def build(self, dockerfile: Path, tag: str, flags: Sequence[str], watcher: Watcher) -> Image:
         """Leaves the image in the engine, wherever it is built."""

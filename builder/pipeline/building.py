@@ -33,6 +33,10 @@ class Builder:
     rebuilds: bool = False
     attests: bool = False
 
+    def lacking(self, builds: Sequence[Build]) -> list[Build]:
+        """Those of which the engine has no image to use."""
+        return [build for build in builds if self.rebuilds or not self._built_before(build)]
+
     def tasks(self, builds: Sequence[Build], output: Path) -> list[Task]:
         """Each build's first target comes first, so that no worker waits while there is work."""
         firsts, others = [], []
@@ -68,7 +72,8 @@ class Builder:
                 )
                 self._check(target, image, job)
             job.cancel.pause()
-            self.engine.tag(image, target.image)
+            if not job.is_unchanged or target.image not in image.names:
+                self.engine.tag(image, target.image)
             if self.publisher:
                 upload = partial(self.imager.upload, build, job) if self.attests else None
                 self.publisher.push(self.engine, target, image, job, upload)

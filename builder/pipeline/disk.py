@@ -1,13 +1,13 @@
 """About how much disk a build will take, beside how much there is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from builder.compat.facts import Facts
 from builder.engine.client import Engine
 from builder.findings import Code, Finding, Severity
 from builder.matrix.cells import Target
-from builder.pipeline.rendering import Rendered
+from builder.render.builds import Build
 
 _GB = 1e9
 _OS_IMAGE = 0.1
@@ -46,16 +46,22 @@ class DiskPlan:
         ]
 
 
-def plan_disk(rendered: Rendered, engine: Engine, facts: Facts) -> DiskPlan:
+def plan_disk(
+    builds: Sequence[Build], lacking: Sequence[Build], engine: Engine, facts: Facts
+) -> DiskPlan:
     """What several builds share is counted for the first, and what the engine has is not."""
     counted: set[object] = set()
-    builds = []
-    for targets in (build.targets for build in rendered.builds):
-        parts = {key: gb for key, gb in _parts(targets[0], engine, facts) if key not in counted}
-        counted.update(parts)
-        builds.append((targets, sum(parts.values())))
+    sizes = {}
+    for build in lacking:
+        parts = _parts(build.targets[0], engine, facts)
+        new = {key: gb for key, gb in parts if key not in counted}
+        counted.update(new)
+        sizes[build] = sum(new.values())
     free = engine.free_disk()
-    return DiskPlan(builds=builds, free=None if free is None else free / _GB)
+    return DiskPlan(
+        builds=[(build.targets, sizes.get(build, 0)) for build in builds],
+        free=None if free is None else free / _GB,
+    )
 
 
 def _parts(target: Target, engine: Engine, facts: Facts) -> Iterator[tuple[object, float]]:

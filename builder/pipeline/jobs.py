@@ -109,11 +109,15 @@ def run_tasks(tasks: Sequence[Task], jobs: int, emit: Callable[[Event], None]) -
 
 def _run(task: Task, cancel: Cancel, emit: Callable[[Event], None]) -> Result:
     started = time.monotonic()
+    earlier = task.log.read_bytes() if task.log and task.log.is_file() else b""
     if task.log:
         task.log.parent.mkdir(parents=True, exist_ok=True)
     with task.log.open("w", encoding="utf-8", buffering=1) if task.log else StringIO() as log:
         job = Job(id=task.id, archs=task.archs, log=log, cancel=cancel, emit=emit)
         status, code = _attempt(task, job)
+    if task.log and status is Status.UNCHANGED:
+        # The log of the run that made the image is still its log.
+        task.log.write_bytes(earlier + task.log.read_bytes())
     result = Result(
         id=task.id,
         image=task.image,

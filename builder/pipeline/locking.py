@@ -124,6 +124,7 @@ class Freezer:
             self._engine.remove_leftovers()
             rendered = render(targets, facts, output)
             buildx = Buildx(self._engine, network, options.builder)
+            buildx.check()
             self._imager = Imager(rendered, self._engine, buildx, options)
             self._builds = rendered.builds
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.cli import Outcome, codes
+from tests.support.cli import Outcome, codes, snapshot
 from tests.support.engines import second_engine
 from tests.support.registries import wait_for
 
@@ -33,8 +33,10 @@ def test_two_runs_at_once_in_one_folder_both_pass(lab, tmp_path):
     outcomes = [finish(each) for each in [lab.rig.start(*arguments) for _ in "12"]]
     assert [outcome.code for outcome in outcomes] == [0, 0], outcomes
     assert_nothing_left_behind(lab, tmp_path)
+    logs = snapshot(output / "logs")
     again = lab.rig.imgbuild(*arguments[:-1])
     assert [image["status"] for image in again.json["images"]] == ["unchanged"] * 2
+    assert snapshot(output / "logs") == logs != {}
 
 
 @contextmanager
