@@ -25,7 +25,7 @@ def on_the_rig():
 
 def devel_and_runtime(rig):
     """The rig's bases for CUDA 12.8 and cuDNN 9, which a first build assembles."""
-    matrix = rig.matrix({"framework": "cuda"})
+    matrix = rig.matrix({"framework": "cuda", "version": "runtime"})
     assert rig.imgbuild("build", "-f", matrix).code == 0
     (target,) = rig.imgbuild("list", "-f", matrix).json["targets"]
     return target["devel_base"], target["base"]

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.by_hand import bake, devel_and_runtime, gigabytes, on_the_rig, write_by_hand
-from benchmarks.timing import IMGBUILD, compare, seconds
+from benchmarks.timing import IMGBUILD, compare, report, seconds
 from tests.support.rig import ROOT
 
 ARCHS = ["61", "75", "86", "120"]
@@ -67,10 +67,6 @@ class Sides:
         return self.imgbuild("render", archs) + bake(self.rig, self.folder / "build")
 
 
-def report(name, theirs, ours):
-    print(f"{name}: {theirs:.0f} s against {ours:.0f} s, {theirs / ours:.2f} times as fast")
-
-
 def sizes(rig):
     ours = next(tag for tag in rig.tags() if "bench/imgbuild" in tag and tag.endswith("sm86"))
     theirs = gigabytes(rig, f"{rig.registry}/bench/by-hand:sm86")
@@ -81,14 +77,16 @@ def sizes(rig):
 
 def main(rig):
     bases = devel_and_runtime(rig)
-    sides = Sides(rig, bases)
-    cold = sides.by_hand()
-    report("cold, the build step", cold, sides.build_step())
-    more = [*ARCHS, ONE_MORE]
-    report("one more arch, the build step", sides.by_hand(more), sides.build_step(more))
+    cold, one_more, more = [], [], [*ARCHS, ONE_MORE]
+    for _ in range(3):
+        sides = Sides(rig, bases)
+        cold.append((sides.by_hand(), sides.build_step()))
+        one_more.append((sides.by_hand(more), sides.build_step(more)))
+    report("cold, the build step", cold)
+    report("one more arch, the build step", one_more)
 
     checked = Sides(rig, bases)
-    report("cold, with audit and tests", cold, checked.imgbuild("build"))
+    report("cold, with audit and tests", [(cold[-1][0], checked.imgbuild("build"))])
     compare("nothing changed", sides.by_hand, partial(checked.imgbuild, "build"), runs=11)
     sizes(rig)
 

@@ -27,7 +27,10 @@ def seconds(command, **options):
 
 def compare(name, theirs, ours, runs):
     """Takes turns, after a run of each that warms the page cache. Both return their seconds."""
-    pairs = [(theirs(), ours()) for _ in range(runs + 1)][1:]
+    report(name, [(theirs(), ours()) for _ in range(runs + 1)][1:])
+
+
+def report(name, pairs):
     ratios = [before / after for before, after in pairs]
     before, after = map(statistics.median, zip(*pairs, strict=True))
     print(
