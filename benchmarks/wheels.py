@@ -1,4 +1,4 @@
-"""PyTorch for four archs, against the same by hand. Needs the rig, and 40 GB of disk.
+"""PyTorch for four archs, against the same by hand. Needs the rig, and 30 GB of disk.
 
 python -m benchmarks.wheels
 """
