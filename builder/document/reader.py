@@ -68,6 +68,8 @@ def read_yaml(path: Path, problems: Problems) -> Node:
 
 
 def _yaml_fix(line: str) -> str:
+    if line.startswith("```"):
+        return "remove the lines of backticks, which are Markdown's"
     if re.search(r'"[^"]*\\', line):
         return "put a value that has a backslash in single quotes"
     if re.search(r"\w\[", line):

@@ -74,6 +74,7 @@ BOMB = "x-0: &0 [a, a]\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}]\n" for n 
         (b"images:\n\t- framework: cuda\n", "matrix.yaml:2: YAML allows no tab"),
         (b"images: []\nimages: []\n", "matrix.yaml:2: 'images' is already set on line 1"),
         (b"images: [\n", "not valid YAML"),
+        (b"```yaml\nimages: []\n```\n", "remove the lines of backticks"),
         (b"a: 1\n# caf\xe9\n", "matrix.yaml:2: this line is neither UTF-8 nor UTF-16"),
         (b"a: \x01\n", "control characters"),
         (b"a: 1\n---\nb: 2\n", "matrix.yaml:3: a second document"),
