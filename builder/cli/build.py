@@ -97,7 +97,8 @@ def command(
         rebuilds=rebuild,
         attests=bool(buildx.attestations),
     )
-    if lacking := builder.lacking(rendered.builds):
+    lacking = builder.lacking(rendered.builds)
+    if lacking or buildx.builder:
         driver.check()
     disk = plan_disk(rendered.builds, lacking, engine, facts)
     print_disk_plan(disk)
