@@ -11,6 +11,7 @@ from builder.cli.output import plain, print_findings, print_json
 from builder.cli.plans import print_remarks
 from builder.cli.selecting import (
     Choice,
+    matrix_option,
     open_matrix,
     read_card_list,
     reads_matrix,
@@ -111,16 +112,7 @@ def _flags(choice: Choice) -> list[str]:
 
 
 @command.command("init")
-@click.option(
-    "-f",
-    "--file",
-    type=click.Path(path_type=Path),
-    default="matrix.yaml",
-    show_default=True,
-    envvar="IMGBUILD_MATRIX",
-    show_envvar=True,
-    help="The matrix.",
-)
+@matrix_option(default="matrix.yaml", show_default=True, help="The matrix.")
 @repository_option
 @click.option(
     "--install",

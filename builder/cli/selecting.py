@@ -39,14 +39,15 @@ from builder.recipes.values import parse_repository, parse_word
 #: A name this like a recipe's is a slip. One that is less so is a framework with no recipe.
 _SLIP = 0.75
 
-file_option = click.option(
+matrix_option = partial(
+    click.option,
     "-f",
     "--file",
     type=click.Path(path_type=Path),
     envvar="IMGBUILD_MATRIX",
     show_envvar=True,
-    help="The matrix.  [default: ./matrix.yaml, else the shipped one]",
 )
+file_option = matrix_option(help="The matrix.  [default: ./matrix.yaml, else the shipped one]")
 repository_option = click.option(
     "--repository",
     metavar="NAME",
