@@ -1,5 +1,6 @@
 """What `render` does to an output folder that people, and other runs, have also touched."""
 
+import fcntl
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import snapshot
+from tests.support.registries import wait_for
 from tests.support.rig import ROOT
 
 
@@ -78,3 +80,22 @@ def test_two_matrices_at_once_leave_the_output_of_one(cli, context):
     for number, file in enumerate(files):
         cli("render", "-f", file, "-o", number)
     assert snapshot("build") in (snapshot("0"), snapshot("1"))
+
+
+def test_a_run_waits_for_the_one_that_has_the_folder(context):
+    shutil.rmtree(context)
+    descriptor = os.open("build", os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with start() as run:
+        try:
+            waiter = f"-> FLOCK ADVISORY WRITE {run.pid} "
+
+            def has_stopped():
+                locks = " ".join(Path("/proc/locks").read_text().split())
+                return waiter in locks or run.poll() is not None
+
+            wait_for(has_stopped, "render")
+            assert (run.poll(), context.exists()) == (None, False)
+        finally:
+            os.close(descriptor)
+    assert (run.returncode, context.exists()) == (0, True)
