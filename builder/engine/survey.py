@@ -27,8 +27,8 @@ class Survey:
     #: Of its containers, as in linux/x86_64.
     platform: str
     is_rootless: bool = False
-    #: The names of its images, the smallest first.
-    images: tuple[str, ...] = ()
+    #: The names of each of its images, the smallest first.
+    images: tuple[tuple[str, ...], ...] = ()
 
 
 class RefusalError(Exception):
@@ -59,7 +59,8 @@ def survey_engine() -> Survey:
     with _connected(_TIME_LIMIT) as api:
         info: dict[str, Any] = api.info()
         images = sorted(api.images(), key=lambda image: image.get("Size") or 0)
-    names = (name for image in images for name in (image.get("RepoTags") or [])[:1])
+    tags = (image.get("RepoTags") or () for image in images)
+    names = (tuple(tag for tag in each if "<none>" not in tag) for each in tags)
     return Survey(
         address=engine_address(),
         name=info.get("Name", ""),
@@ -68,7 +69,7 @@ def survey_engine() -> Survey:
         kernel=info.get("KernelVersion", ""),
         platform=f"{info.get('OSType')}/{info.get('Architecture')}",
         is_rootless="name=rootless" in (info.get("SecurityOptions") or ()),
-        images=tuple(name for name in names if "<none>" not in name),
+        images=tuple(filter(None, names)),
     )
 
 

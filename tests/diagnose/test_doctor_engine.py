@@ -85,6 +85,15 @@ def test_a_listed_runtime_is_not_taken_for_a_gpu(doctor):
     assert (statuses(outcome)["engine"], statuses(outcome)["buildx"]) == ("ok", "ok")
 
 
+def test_an_os_image_is_known_by_any_of_its_names(doctor, rig):
+    aliases = {f"{rig.registry}/alias:{n}": f"{rig.registry}/library/debian:{n}" for n in (11, 12)}
+    for alias, image in aliases.items():
+        rig.docker("tag", image, alias)
+    chosen = doctor().json["probe"]["image"]
+    rig.docker("rmi", *aliases)
+    assert chosen in aliases.values()
+
+
 def test_a_host_whose_containers_see_a_gpu_passes(doctor, a100):
     outcome = doctor("--image", a100)
     assert (outcome.code, outcome.json["ok"]) == (0, True)

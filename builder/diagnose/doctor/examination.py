@@ -76,7 +76,7 @@ def _access(
             if not pull:
                 return None, access.unknown_access(f"the engine has no image {name}", "add --pull")
             pull_image(name)
-        probe = probe_engine(engine, [name] if name else survey.images, facts)
+        probe = probe_engine(engine, [[name]] if name else survey.images, facts)
     except RefusalError as error:
         fix = "check the engine's network, or name an image on a mirror with --image"
         return None, access.unknown_access(f"{name} could not be pulled: {error}", fix)

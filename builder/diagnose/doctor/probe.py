@@ -38,9 +38,10 @@ class Probe:
     refusals: tuple[str, ...] = ()
 
 
-def probe_engine(engine: Engine, names: Sequence[str], facts: Facts) -> Probe | None:
-    """With the first of these images that has a shell and glibc. None if none has."""
-    for name in sorted(names, key=lambda name: not _PLAIN_SYSTEM.search(name))[:_MOST_IMAGES]:
+def probe_engine(engine: Engine, images: Sequence[Sequence[str]], facts: Facts) -> Probe | None:
+    """With the first image, each given by its names, that has a shell and glibc, if any has."""
+    names = (min(each, key=_plain_system_first) for each in images)
+    for name in sorted(names, key=_plain_system_first)[:_MOST_IMAGES]:
         try:
             image = engine.image(name)
             reply = _shell(engine, image, None, _IS_FIT) if image else None
@@ -54,6 +55,10 @@ def probe_engine(engine: Engine, names: Sequence[str], facts: Facts) -> Probe | 
                 image=name, free_disk=free, route=route, listing=listing, refusals=tuple(refusals)
             )
     return None
+
+
+def _plain_system_first(name: str) -> bool:
+    return not _PLAIN_SYSTEM.search(name)
 
 
 def _try_routes(
