@@ -11,6 +11,7 @@ from builder.cli.output import plain, print_findings, print_json
 from builder.cli.plans import print_remarks
 from builder.cli.selecting import (
     Choice,
+    local_matrix,
     matrix_option,
     open_matrix,
     read_card_list,
@@ -112,7 +113,9 @@ def _flags(choice: Choice) -> list[str]:
 
 
 @command.command("init")
-@matrix_option(default="matrix.yaml", show_default=True, help="The matrix.")
+@matrix_option(
+    default=lambda: local_matrix() or "matrix.yaml", help="The matrix.  [default: ./matrix.yaml]"
+)
 @repository_option
 @click.option(
     "--install",

@@ -11,7 +11,7 @@ from builder.advice.answers import describe
 from builder.cli.options import allow_jit_option, cards_option, debug_option, flag, json_option
 from builder.cli.output import plain, print_findings, print_json
 from builder.cli.plans import target_json
-from builder.cli.selecting import open_matrix, read_cards
+from builder.cli.selecting import local_matrix, open_matrix, read_cards
 from builder.compat.arch import Arch, spell
 from builder.errors import Exit, bad_input, choose_from
 from builder.findings import answer
@@ -79,6 +79,8 @@ def command(
 
     if os.path.lexists(output):
         raise bad_input(f"{output} exists", "edit it, or name another file with -o")
+    if output.resolve() == _DEFAULT.resolve() and (hidden := local_matrix()):
+        raise bad_input(f"{output} would hide {hidden}", "edit that, or name another file with -o")
     if not output.parent.is_dir():
         raise bad_input(f"there is no folder {output.parent}", "make it first")
     matrix = _with_recipes(recipes)

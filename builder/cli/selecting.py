@@ -147,9 +147,12 @@ class Choice(NamesMatrix):
         return plan.shard(*self.shard) if self.shard else plan
 
 
+def local_matrix() -> Path | None:
+    return next(filter(Path.exists, map(Path, ("matrix.yaml", "matrix.yml"))), None)
+
+
 def open_matrix(file: Path | None) -> Matrix:
-    local = filter(Path.exists, map(Path, ("matrix.yaml", "matrix.yml")))
-    return load_matrix(file or next(local, shipped.MATRIX))
+    return load_matrix(file or local_matrix() or shipped.MATRIX)
 
 
 def read_cards(

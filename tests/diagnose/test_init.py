@@ -237,6 +237,13 @@ def test_it_overwrites_nothing(cli, tmp_path, is_link):
     assert not (tmp_path / "elsewhere").exists() if is_link else file.read_text() == "mine"
 
 
+def test_it_does_not_hide_a_matrix_yml(cli):
+    assert cli("init", "--gpu", "sm_86", "--framework", "darknet", "-o", "matrix.yml").code == 0
+    outcome = cli("init", "--gpu", "sm_86", "--framework", "pytorch")
+    assert (outcome.code, Path("matrix.yaml").exists()) == (2, False)
+    assert "would hide matrix.yml" in outcome.err
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -98,3 +98,9 @@ def test_a_users_workflow_passes_actionlint_and_is_never_overwritten(cli, rig, m
         2,
         "mine",
     )
+
+
+def test_the_workflow_is_for_the_matrix_that_the_other_commands_read(cli):
+    Path("matrix.yml").write_text("images: [{framework: darknet, arch: sm_86}]")
+    assert cli("ci", "init", "-o", "w.yml").code == 0
+    assert "matrix.yml" in Path("w.yml").read_text()
