@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, Field, fields
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +93,12 @@ def check_schema(document: Fields, newest: int) -> None:
 def load_facts(*extra: Path) -> Facts:
     """The shipped facts. Rows from `extra` come after them, and win where both have a key."""
     added = _read_tables(*extra)
-    return Facts(lambda name: _read_tables(DATA / f"{name}.yaml")[name] + added[name])
+    return Facts(lambda name: _shipped_table(name) + added[name])
+
+
+@cache
+def _shipped_table(name: str) -> tuple[rows.Row, ...]:
+    return _read_tables(DATA / f"{name}.yaml")[name]
 
 
 def _read_tables(*paths: Path) -> dict[str, tuple[rows.Row, ...]]:
