@@ -12,25 +12,28 @@ registry_port() {
 
 have_image() { docker image inspect "$1" >/dev/null 2>&1; }
 
-# bootstrap IMAGE SUITE [MMDEBSTRAP OPTION...]
+# bootstrap VERSION SUITE
 bootstrap() {
-    local image=$registry/$1 suite=$2 mirror
-    shift 2
+    local image=$registry/library/debian:$1 suite=$2 mirror
     have_image "$image" && return
     say "making $image"
     mirror=$(debian_mirror)
-    mmdebstrap --quiet --variant=apt --aptopt='Acquire::Check-Valid-Until "false"' "$@" \
-        "$suite" "$rig/os.tar" "deb $mirror $suite main non-free"
+    mmdebstrap --quiet --variant=apt --aptopt='Acquire::Check-Valid-Until "false"' \
+        "$suite" "$rig/$suite.tar" "deb $mirror $suite main non-free"
     docker import --change 'CMD ["bash"]' \
         --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
-        "$rig/os.tar" "$image" >/dev/null
-    rm "$rig/os.tar"
+        "$rig/$suite.tar" "$image" >/dev/null
+    rm "$rig/$suite.tar"
 }
 
+debian_11() { bootstrap 11 bullseye; }
+debian_12() { bootstrap 12 bookworm; }
+
 make_images() {
-    bootstrap library/debian:12 bookworm
-    bootstrap library/debian:11 bullseye
-    bootstrap library/registry:2 bookworm --include=docker-registry
+    side_by_side debian_11 debian_12
+    have_image "$registry/library/registry:2" ||
+        printf 'FROM %s\nCOPY docker-registry /usr/bin/\n' "$registry/library/debian:12" |
+        docker buildx build -qf- -t "$registry/library/registry:2" "$rig/registry/usr/bin" >/dev/null
     have_image "$registry/$micromamba_image" ||
         tar -ch -C "$(dirname "$(command -v micromamba)")" --transform 's,^,bin/,' micromamba |
         docker import - "$registry/$micromamba_image" >/dev/null

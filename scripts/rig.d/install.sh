@@ -52,16 +52,21 @@ private_apt() {
     (cd "$rig/downloads" && apt-get "${options[@]}" "$@")
 }
 
+# unpack FOLDER PACKAGE...
+unpack() {
+    local deb
+    private_apt download "${@:2}"
+    for deb in "$rig"/downloads/*.deb; do
+        dpkg -x "$deb" "$1"
+        rm "$deb"
+    done
+}
+
 install_engine() {
     [ -e "$rig/bin/dockerd" ] && return
     say "unpacking Docker and buildx"
     # Trixie's engine has a BuildKit that knows secrets and cache mounts with no `# syntax` line.
-    private_apt download docker.io/trixie docker-cli/trixie containerd/bookworm runc/bookworm tini/bookworm
-    local deb
-    for deb in "$rig"/downloads/*.deb; do
-        dpkg -x "$deb" "$rig/engine"
-        rm "$deb"
-    done
+    unpack "$rig/engine" docker.io/trixie docker-cli/trixie containerd/bookworm runc/bookworm tini/bookworm
     micromamba create -qy -p "$rig/buildx" --override-channels -c conda-forge --no-deps docker-buildx
     mkdir -p "$rig/bin" "$rig/docker/cli-plugins"
     ln -sf "$rig/buildx/bin/docker-buildx" "$rig/docker/cli-plugins/"
@@ -72,6 +77,11 @@ install_actionlint() {
     [ -e "$rig/bin/actionlint" ] && return
     micromamba create -qy -p "$rig/actionlint" --override-channels -c conda-forge --no-deps actionlint
     ln -sf "$rig/actionlint/bin/actionlint" "$rig/bin/"
+}
+
+install_registry() {
+    [ -e "$rig/registry/usr/bin/docker-registry" ] && return
+    unpack "$rig/registry" docker-registry/bookworm
 }
 
 # Debian's source package: the original darknet of 2018, and the patches that port it to OpenCV 4.
@@ -91,4 +101,13 @@ fetch_caffe() {
     private_apt source --only-source --download-only caffe >/dev/null
     mkdir -p "$rig/caffe"
     mv "$rig"/downloads/caffe_*.orig.tar.gz "$rig/caffe/caffe.tar.gz"
+}
+
+# One after the other: they share apt's lists and conda's packages.
+download() {
+    install_engine
+    install_registry
+    install_actionlint
+    fetch_darknet
+    fetch_caffe
 }
