@@ -2,18 +2,37 @@ import os
 import textwrap
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from builder.cli.main import run
 from builder.compat.tables import load_facts
 from tests.support.cli import Outcome
-from tests.support.rig import Rig
+from tests.support.rig import SUPPORT, Rig
+from tests.support.workers import group_by_folder, in_turn, refuse_ungrouped
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    # A build in another worker can take both cores.
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
 settings.load_profile("seeded")
 
 # Taken before any test hides it.
 RIG_ENVIRONMENT = dict(os.environ)
+
+
+def pytest_configure(config):
+    if "IMGBUILD_RIG" in RIG_ENVIRONMENT:
+        refuse_ungrouped(config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if config.pluginmanager.hasplugin("xdist"):
+        group_by_folder(items)
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +44,13 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", "unix:///nonexistent/docker.sock")
     monkeypatch.setenv("IMGBUILD_STATE_DIR", str(tmp_path / "state"))
     monkeypatch.setenv("IMGBUILD_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def forget_earlier_runs(request):
+    """Process ids come round again within minutes, and may then be another worker's."""
+    if "rig" in request.fixturenames:
+        request.getfixturevalue("rig").started.clear()
 
 
 @pytest.fixture(scope="session")
@@ -73,7 +99,9 @@ def rig(tmp_path_factory):
 @pytest.fixture(scope="session")
 def darknet(rig):
     """The build that the README and docs promise, from the rig's own matrix."""
-    outcome = rig.imgbuild("build", "darknet", "--arch", "sm_86", "-f", rig.folder / "matrix.yaml")
+    matrix = rig.folder / "matrix.yaml"
+    with in_turn(rig, "darknet"):
+        outcome = rig.imgbuild("build", "darknet", "--arch", "sm_86", "-f", matrix)
     assert outcome.code == 0, outcome
     return outcome.json["images"][0]
 
@@ -81,13 +109,26 @@ def darknet(rig):
 @pytest.fixture(scope="session")
 def bases(rig, darknet):
     """The names of the runtime and devel bases that `darknet` stands on."""
-    target = rig.imgbuild("list", darknet["id"], "-f", rig.folder / "matrix.yaml").json["targets"][
-        0
-    ]
+    listed = rig.imgbuild("list", darknet["id"], "-f", rig.folder / "matrix.yaml")
+    (target,) = listed.json["targets"]
     return {"runtime": target["base"], "devel": target["devel_base"]}
+
+
+@pytest.fixture(scope="session")
+def small_bases(rig, bases):
+    """Those, with a runtime base that has no cuDNN and a third of the size. Each audit of a new
+    image saves all of it, so a test that is not about the base builds on this one."""
+    dockerfile = (SUPPORT / "small-runtime.Dockerfile").read_text()
+    system = f"{rig.registry}/library/debian:12"
+    with in_turn(rig, "small-runtime"):
+        runtime = rig.build_dockerfile(
+            "small-runtime:12.8", dockerfile, FULL=bases["runtime"], OS=system
+        )
+    return bases | {"runtime": runtime}
 
 
 @pytest.fixture(scope="session")
 def toolkit(rig, darknet):
     """An image of the `cuda` recipe: nvcc 12.8, cuobjdump, CMake and cuDNN 9."""
-    return rig.build_one({"framework": "cuda", "arch": "sm_75+sm_86", "apt": "cmake"})["image"]
+    with in_turn(rig, "toolkit"):
+        return rig.build_one({"framework": "cuda", "arch": "sm_75+sm_86", "apt": "cmake"})["image"]

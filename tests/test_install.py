@@ -31,13 +31,15 @@ def repository(tmp_path):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_it_renders_what_the_checkout_renders(cli, repository, origin):
-    run(sys.executable, "-m", "venv", "venv")
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
     programs = Path("venv", "Scripts" if os.name == "nt" else "bin").absolute()
+    pip = (sys.executable, "-m", "pip")
     if origin == "wheel":
-        run(programs / "pip", "wheel", "--no-deps", repository)
-        run(programs / "pip", "install", *Path().glob("imgbuild-*.whl"))
+        run(*pip, "wheel", "--no-deps", repository)
+        (package,) = Path().glob("imgbuild-*.whl")
     else:
-        run(programs / "pip", "install", f"git+{repository.as_uri()}")
+        package = f"git+{repository.as_uri()}"
+    run(*pip, "--python", "venv", "install", "--no-compile", package)
     repository.rename("moved")
     run(programs / "imgbuild", "render", "-o", "installed")
     cli("render", "-o", "checkout")

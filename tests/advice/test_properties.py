@@ -3,7 +3,7 @@
 import shlex
 from itertools import combinations
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builder.advice.fleet import fewest_groups
@@ -33,7 +33,7 @@ def questions(draw):
     return words
 
 
-@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=80)
 @given(questions())
 def test_every_suggestion_checks_as_native_and_renders(cli, question):
     outcome = cli("check", *question, "--json")

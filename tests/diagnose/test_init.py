@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builder.diagnose.project.specs import conda_dependency, poetry_versions
@@ -311,7 +311,7 @@ LINES = st.tuples(
 )
 
 
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=60)
 @given(st.lists(LINES, max_size=4), st.sampled_from([R, E, P]), st.sampled_from([37, 61, 86, 120]))
 def test_whatever_it_writes_resolves_with_no_skip(cli, tmp_path, lines, name, arch):
     texts = {

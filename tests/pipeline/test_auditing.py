@@ -78,15 +78,3 @@ def test_a_build_that_the_audit_does_not_pass_gets_no_tag(
     assert (outcome.code, image["status"], image["evidence"]) == (code, "failed", ["built"])
     assert image["findings"][0]["code"] == finding
     assert rig.inspect(image["image"]) is None
-
-
-@pytest.fixture(scope="module")
-def small_bases(rig, bases):
-    """A runtime base with cuBLAS and little else, which is quick to save."""
-    dockerfile = f"""
-    FROM {bases["runtime"]} AS full
-    FROM {rig.registry}/library/debian:12
-    COPY --from=full /usr/local/cuda/lib64/libcudart.so.12 /usr/local/cuda/lib64/libcublas.so.12 \
-        /usr/local/cuda/lib64/libcublasLt.so.12 /usr/lib/
-    """
-    return bases | {"runtime": rig.build_dockerfile("small-runtime", dockerfile) + ":latest"}

@@ -36,11 +36,6 @@ def previous_image(rig, matrix, name):
     return target["image"], rig.inspect(target["image"])["Id"]
 
 
-def assert_nothing_left_behind(rig):
-    assert [tag for tag in rig.tags() if ":unchecked-" in tag] == []
-    assert rig.docker("ps", "-aq", "--filter=label=imgbuild.temporary").stdout == ""
-
-
 def test_one_failed_target_keeps_its_old_tag_and_stops_no_other(rig, darknet, tmp_path):
     matrix = rig.matrix(tree(rig, tmp_path, "broken", NOISY_FAILURE), rig.darknet("sound"))
     tag, previous = previous_image(rig, matrix, "broken")
@@ -52,7 +47,7 @@ def test_one_failed_target_keeps_its_old_tag_and_stops_no_other(rig, darknet, tm
     assert "error: expected expression" in broken["findings"][0]["excerpt"][0]
     assert len(Path(broken["log"]).read_text().splitlines()) > 5000
     assert rig.inspect(tag)["Id"] == previous
-    assert_nothing_left_behind(rig)
+    assert rig.leftovers() == []
 
     lost = {"IMGBUILD_STATE_DIR": tmp_path / "no records"}
     people = rig.imgbuild("build", "-f", matrix, as_json=False, **lost)
@@ -66,8 +61,10 @@ def test_one_failed_target_keeps_its_old_tag_and_stops_no_other(rig, darknet, tm
     assert f"{sound['id']}: smoke test" in people.err
 
 
-def test_an_image_whose_loss_is_nan_is_not_tagged(rig, darknet, tmp_path):
-    matrix = rig.matrix(rig.darknet("nan", nan_patch(rig, tmp_path)))
+@pytest.mark.heavy
+def test_a_darknet_whose_loss_is_nan_is_not_tagged(rig, small_bases, tmp_path):
+    entry = rig.darknet("nan", nan_patch(rig, tmp_path), base=small_bases, cudnn="none")
+    matrix = rig.matrix(entry)
     tag, previous = previous_image(rig, matrix, "nan")
     outcome = rig.imgbuild("build", "-f", matrix)
     (image,) = outcome.json["images"]
@@ -75,7 +72,7 @@ def test_an_image_whose_loss_is_nan_is_not_tagged(rig, darknet, tmp_path):
     assert "nan" in image["findings"][0]["message"]
     assert "cpu-tested" not in image["evidence"]
     assert rig.inspect(tag)["Id"] == previous
-    assert_nothing_left_behind(rig)
+    assert rig.leftovers() == []
 
 
 def test_require_gpu_turns_the_cpu_fallback_into_exit_3(rig, darknet):
@@ -97,7 +94,7 @@ def test_an_interrupted_build_keeps_the_old_tag(rig, darknet, tmp_path, number):
     assert outcome.code == 130
     assert [image["status"] for image in outcome.json["images"]] == ["cancelled"] * 2
     assert rig.inspect(tag)["Id"] == previous
-    assert_nothing_left_behind(rig)
+    assert rig.leftovers() == []
 
 
 def test_a_base_that_is_gone_fails_with_the_way_out(rig):
@@ -113,8 +110,9 @@ def test_a_base_that_cannot_be_assembled_fails_each_target_on_it(rig):
     assert [codes(image) for image in images] == [["base-image-gone"]] * 2
 
 
-def test_an_image_of_ones_own_must_hold_what_the_matrix_says(rig, bases):
-    outcome = rig.imgbuild("build", "-f", rig.matrix(rig.darknet("own", base=bases, cuda="12.6")))
+def test_an_image_of_ones_own_must_hold_what_the_matrix_says(rig, small_bases):
+    entry = {"framework": "cuda", "name": "own", "version": "runtime", "base": small_bases}
+    outcome = rig.imgbuild("build", "-f", rig.matrix(entry | {"cuda": "12.6", "cudnn": "none"}))
     (image,) = outcome.json["images"]
     assert (outcome.code, checks(image)["load"]) == (1, "failed")
     assert "CUDA 12.8" in image["findings"][0]["message"]

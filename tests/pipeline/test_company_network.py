@@ -37,13 +37,15 @@ def debian_mirror(rig):
     return re.search(r"(http\S+)/debian ", sources)[1]
 
 
-def test_nothing_of_the_network_stays_in_the_image(rig, bases, tmp_path):
+def test_nothing_of_the_network_stays_in_the_image(rig, small_bases, tmp_path):
     # A layer of this run's own, so that no step below comes from the build cache.
-    fresh = rig.build_dockerfile("fresh", f"FROM {bases['runtime']}\nRUN touch /{uuid.uuid4()}")
+    dockerfile = f"FROM {small_bases['runtime']}\nRUN touch /{uuid.uuid4()}"
+    fresh = rig.build_dockerfile("fresh", dockerfile)
     entry = {
         "framework": "cuda",
         "name": "company",
         "version": "runtime",
+        "cudnn": "none",
         "base": {"image": f"{fresh}:latest", "micromamba_image": "mambaorg/micromamba:2.3.3"},
         "apt": ["hello"],
         "python": "3.10",

@@ -11,7 +11,7 @@ from tests.support.rig import ROOT, SUPPORT, Rig
 
 
 @pytest.fixture(scope="session")
-def linefit(rig, bases):
+def linefit(rig):
     folder = shutil.copytree(SUPPORT / "linefit", rig.scratch / "linefit")
     (folder / "tools").mkdir()
     shutil.copy(ROOT / "examples/cmake-project/src/linefit.cu", folder)
@@ -20,7 +20,7 @@ def linefit(rig, bases):
         flags = " ".join(f"-gencode=arch=compute_{n},code=sm_{n}" for n in archs.split("+"))
         name = "+".join(f"sm_{n}" for n in archs.split("+"))
         script += f"nvcc -w {flags} linefit.cu -o tools/linefit-{name}; "
-    rig.sh(bases["devel"], script, mount=folder)
+    rig.sh(rig.nvcc("12.8"), script, mount=folder)
     return folder
 
 
@@ -56,10 +56,11 @@ class Lab:
 
     def matrix(self, *entries, **top):
         base = {"devel": "library/debian:11", "runtime": "library/debian:12"}
-        own = {"framework": "linefit", "cudnn": "none", "env": {"LAB": self.path}}
+        own = {"framework": "linefit", "cudnn": "none"}
         own["base"] = {stage: f"{self.rig.registry}/{image}" for stage, image in base.items()}
         top = {"repository": self.repository, "recipes": self.recipe} | top
-        return self.rig.matrix(*(own | entry for entry in entries or [{}]), **top)
+        marked = (e | {"env": {"LAB": self.path} | e.get("env", {})} for e in entries or [{}])
+        return self.rig.matrix(*(own | entry for entry in marked), **top)
 
     def machine(self, **environment):
         """Another one, with no records of its own."""
@@ -74,8 +75,10 @@ class Lab:
         return sorted(tag for tag in self.registry.tags(self.path) if tag.startswith("linefit"))
 
     def empty_engine(self):
-        label = ("images", "-q", "--filter=label=imgbuild.framework=linefit")
-        if ids := set(self.rig.docker(*label).stdout.split()):
+        """Of every lab's images. Another worker may be testing the example of the same name."""
+        listed = self.rig.docker("images", "-q", "--filter=label=imgbuild.framework=linefit")
+        images = filter(None, map(self.rig.inspect, set(listed.stdout.split())))
+        if ids := [each["Id"] for each in images if "LAB=lab/" in str(each["Config"]["Env"])]:
             self.rig.docker("rmi", "--force", *ids)
 
 

@@ -17,13 +17,8 @@ def finish(process):
     return Outcome(process.returncode, out, err)
 
 
-def unchecked_tags(lab):
-    return [tag for tag in lab.rig.tags() if f"{lab.path}:unchecked-" in tag]
-
-
 def assert_nothing_left_behind(lab, output):
-    assert unchecked_tags(lab) == []
-    assert lab.rig.docker("ps", "-aq", "--filter=label=imgbuild.temporary").stdout == ""
+    assert lab.rig.leftovers() == []
     assert list(output.rglob("*.partial")) == []
 
 
@@ -71,8 +66,7 @@ def slowed(lab, folder, step):
 
 
 def running_tests(rig):
-    listed = rig.docker("ps", "--no-trunc", "--filter=label=imgbuild.temporary").stdout
-    return listed.count(" --cpu ")
+    return sum(row.startswith("running") and " --cpu " in row for row in rig.temporary_containers())
 
 
 def start_and_await(rig, matrix, step):
@@ -80,7 +74,8 @@ def start_and_await(rig, matrix, step):
     if step == "build":
         assert any("sleep 60" in line for line in process.stderr)
     else:
-        wait_for(lambda: running_tests(rig), "the smoke test")
+        wait_for(lambda: running_tests(rig) or process.poll() is not None, "the smoke test")
+        assert process.poll() is None, finish(process)
     return process
 
 
@@ -104,7 +99,7 @@ def test_the_next_run_removes_what_a_killed_one_left_and_nothing_of_one_that_liv
     rig, next_run = lab.rig, ("build", "-f", lab.matrix(), "-o", tmp_path)
     process = start_and_await(rig, slowed(lab, tmp_path, "test"), "test")
     assert rig.imgbuild(*next_run).code == 0
-    assert (running_tests(rig), len(unchecked_tags(lab))) == (1, 1)
+    assert (running_tests(rig), len(rig.temporary_tags())) == (1, 1)
     process.kill()
     finish(process)
     assert rig.imgbuild(*next_run).code == 0

@@ -1,6 +1,7 @@
 """What reaches a real registry, and what a fault leaves there."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.support import registries
 from tests.support.cli import Outcome, codes
 from tests.support.registries import PASSWORD, USER, docker_config
+from tests.support.rig import checks
 
 ID = "linefit-2.0-cuda12.8-nocudnn-sm86"
 
@@ -78,6 +80,17 @@ def test_only_an_image_whose_checks_passed_is_published(lab):
     assert codes(only(rig.imgbuild("push", "-f", matrix), 1)) == ["not-checked"]
     assert lab.registry.tags(lab.path) == []
     assert only(rig.imgbuild("build", "-f", matrix))["status"] == "passed"
+
+
+def test_an_image_whose_loss_is_nan_takes_no_tag_here_or_in_the_registry(lab, tmp_path):
+    sound = only(lab.rig.imgbuild("build", "-f", lab.matrix()))
+    recipe = shutil.copytree(lab.recipe, tmp_path / "linefit")
+    (recipe / "smoke/train").write_text("#!/bin/sh\nprintf 'loss %s\\n' 9 8 7 6 5 4 3 2 1 -nan\n")
+    image = only(lab.rig.imgbuild("build", "--push", "-f", lab.matrix(recipes=str(recipe))), 1)
+    assert (checks(image)["train"], "cpu-tested" in image["evidence"]) == ("failed", False)
+    assert "nan" in image["findings"][0]["message"]
+    assert lab.rig.inspect(image["image"])["Id"] == sound["digest"]
+    assert (lab.registry.tags(lab.path), lab.rig.leftovers()) == ([], [])
 
 
 def test_a_later_gpu_test_adds_to_the_evidence_and_a_failed_one_counts_too(lab, gpu_host):

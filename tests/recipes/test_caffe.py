@@ -102,7 +102,8 @@ def fork(rig, cuda11, tmp_path_factory):
 
 
 @pytest.fixture(params=["bvlc", "fork"])
-def caffe(request):
+def caffe(request, rig):
+    """It names `rig`, which is what keeps its tests in their folder's worker."""
     return request.getfixturevalue(request.param)
 
 

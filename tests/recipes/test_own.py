@@ -120,12 +120,14 @@ def test_every_example_renders_with_no_skip_and_no_doubt(cli, file):
     assert (outcome.code, outcome.json["ok"]) == (0, True), outcome
 
 
-def test_the_cmake_example_is_built_audited_and_tested(rig, bases, tmp_path):
+def test_the_cmake_example_is_built_audited_and_tested(rig, small_bases, tmp_path):
     example = shutil.copytree(ROOT / "examples/cmake-project", tmp_path / "example")
-    file = rig.matrix({"framework": "linefit"}, recipes=str(example / "recipes"))
-    (image,) = rig.imgbuild("build", "-f", file).json["images"]
-    assert image["evidence"] == ["built", "audited", "cpu-tested"], image
-    code = rig.gpu_code(image["image"], "/usr/local/bin/linefit", bases["devel"])
+    entry = {"framework": "linefit", "cudnn": "none", "base": small_bases}
+    file = rig.matrix(entry, recipes=str(example / "recipes"))
+    outcome = rig.imgbuild("build", "-f", file)
+    (image,) = outcome.json["images"]
+    assert image["evidence"] == ["built", "audited", "cpu-tested"], outcome
+    code = rig.gpu_code(image["image"], "/usr/local/bin/linefit", small_bases["devel"])
     assert code == {"sm_86", "compute_86"}
 
 
@@ -172,15 +174,15 @@ ENV FAKE_FAULT=$FAULT
 
 
 @pytest.fixture(scope="module")
-def shared(rig, bases, tmp_path_factory):
+def shared(rig, small_bases, tmp_path_factory):
     """A real wheel whose recipe claims GPU code, built for two cards."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("own"))
         files = {"smoke/train": None, "smoke/train.py": TRAIN_PY, "smoke/framework.py": ADAPTER}
         recipes = write_recipe(NUMPY, files)
-    file = rig.matrix(
-        {"framework": "mine", "arch": ["sm_75", "sm_86"], "pip": "six"}, recipes=recipes
-    )
+    base = small_bases | {"micromamba_image": f"{rig.registry}/mambaorg/micromamba:2.3.3"}
+    entry = {"framework": "mine", "arch": ["sm_75", "sm_86"], "pip": "six"}
+    file = rig.matrix(entry | {"cudnn": "none", "base": base}, recipes=recipes)
     outcome = rig.imgbuild("build", "-f", file)
     assert outcome.code == 0, outcome
     return outcome

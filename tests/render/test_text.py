@@ -6,7 +6,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 PIECES = [
@@ -44,7 +44,7 @@ def instructions(dockerfile):
     return found
 
 
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=300)
 @given(st.sampled_from(sorted(PLACES)), TEXTS)
 def test_a_value_is_refused_or_leaves_the_dockerfiles_shape_alone(cli, tmp_path, place, text):
     def render(value):

@@ -91,11 +91,16 @@ def test_each_fault_fails_its_own_check(on_fake_gpu, fault, failed, code):
     assert [name for name, status in checks(image).items() if status == "failed"] == [failed]
 
 
-@pytest.mark.parametrize("fault", ["devices:hang", "convolution:hang"])
-def test_a_hang_fails_and_leaves_no_container(rig, on_fake_gpu, fault):
-    outcome = on_fake_gpu("--time-limit", "4", fault=fault)
-    assert (outcome.code, codes(outcome.json["images"][0])) == (1, ["timed-out"])
-    assert rig.docker("ps", "-aq", "--filter=label=imgbuild.temporary").stdout == ""
+@pytest.mark.parametrize(
+    ("fault", "check", "seconds"),
+    [("devices:hang", "device", 4), ("convolution:hang", "convolution", 15)],
+)
+def test_a_hang_fails_and_leaves_no_container(rig, on_fake_gpu, fault, check, seconds):
+    outcome = on_fake_gpu("--time-limit", seconds, fault=fault)
+    (image,) = outcome.json["images"]
+    assert (outcome.code, codes(image)) == (1, ["timed-out"])
+    assert check in image["findings"][0]["message"]
+    assert rig.leftovers() == []
 
 
 def test_a_card_that_the_image_does_not_serve_exits_3(on_fake_gpu):

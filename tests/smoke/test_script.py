@@ -71,9 +71,9 @@ def test_training_fails_unless_the_loss_is_finite_and_falls(smoke_test, train, s
 
 
 def test_a_hang_fails_at_the_time_limit(smoke_test):
-    result = smoke_test("sleep 600", "--cpu", "--time-limit", "2")
+    result = smoke_test("sleep 600", "--cpu", "--time-limit", "5")
     assert result.returncode == 1
-    assert "FAIL train timed out after 2 s" in result.stdout
+    assert "FAIL train timed out after 5 s" in result.stdout
 
 
 def test_a_missing_program_fails(smoke_test):

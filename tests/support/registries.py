@@ -23,7 +23,7 @@ def free_address():
 
 
 def wait_for(is_ready, what):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 600
     while not is_ready():
         assert time.monotonic() < deadline, f"{what} did not start"
         time.sleep(0.1)

@@ -1,17 +1,19 @@
 """Drives the real engine, and the real command line in a process of its own."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
 
 from tests.support.cli import Outcome
+from tests.support.workers import in_turn
 
 SUPPORT = Path(__file__).parent
 ROOT = SUPPORT.parent.parent
@@ -21,6 +23,8 @@ ROOT = SUPPORT.parent.parent
 class Rig:
     environment: dict
     scratch: Path
+    #: The ids of the imgbuild processes that the current test has started.
+    started: set = field(default_factory=set)
 
     @classmethod
     def find(cls, environment, scratch):
@@ -61,6 +65,23 @@ class Rig:
     def tags(self):
         return self.docker("images", "--format={{.Repository}}:{{.Tag}}").stdout.split()
 
+    def temporary_tags(self):
+        """Those of this test's runs. Other workers have theirs."""
+        owned = (re.search(r":unchecked-\w+-(\d+)-", tag) for tag in self.tags())
+        return [tag.string for tag in owned if tag and int(tag[1]) in self.started]
+
+    def temporary_containers(self):
+        """Of each: its state and its command."""
+        columns = '--format={{.Label "imgbuild.temporary"}} {{.State}} {{.Command}}'
+        listed = self.docker("ps", "-a", "--no-trunc", "--filter=label=imgbuild.temporary", columns)
+        rows = (row.split(" ", 1) for row in listed.stdout.splitlines())
+        return [rest for owner, rest in rows if int(owner.rpartition("-")[2]) in self.started]
+
+    def leftovers(self):
+        """Another worker's run may be in the middle of removing one."""
+        staying = (row for row in self.temporary_containers() if not row.startswith("removing"))
+        return [*self.temporary_tags(), *staying]
+
     def build_dockerfile(self, name, dockerfile, context=SUPPORT, **arguments):
         """An image for a test's own use."""
         tag = f"{self.registry}/test/{name}"
@@ -82,7 +103,8 @@ class Rig:
             kind, arguments = "conda", {"CUDA": cuda, "MICROMAMBA": micromamba}
         system = f"{self.registry}/library/debian:{debian[0] if debian else 12}"
         dockerfile = (SUPPORT / f"nvcc-{kind}.Dockerfile").read_text()
-        return self.build_dockerfile(f"nvcc:{cuda}", dockerfile, OS=system, **arguments)
+        with in_turn(self, f"nvcc-{cuda}"):
+            return self.build_dockerfile(f"nvcc:{cuda}", dockerfile, OS=system, **arguments)
 
     def matrix(self, *entries, **top):
         """The rig's matrix with other entries, on its CUDA 12.8 and cuDNN 9 unless they say so.
@@ -102,7 +124,7 @@ class Rig:
         return defaults | {"name": name} | entry
 
     def start(self, *arguments, **environment):
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-m", "builder", *map(str, arguments)],
             env=self.environment | {"PYTHONPATH": str(ROOT)} | environment,
             cwd=self.scratch,
@@ -112,6 +134,8 @@ class Rig:
             # A shell makes its background jobs ignore Ctrl-C, and their children inherit that.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
+        self.started.add(process.pid)
+        return process
 
     def imgbuild(self, *arguments, as_json=True, **environment):
         process = self.start(*arguments, *["--json"] * as_json, **environment)
