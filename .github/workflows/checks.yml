@@ -11,7 +11,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 45
     # The rig starts an engine of its own, from Debian's packages.
     container:
       image: python:3.11-bookworm
