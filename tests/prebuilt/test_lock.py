@@ -51,7 +51,7 @@ def test_a_base_stays_at_its_digest_until_the_lock_is_upgraded(lab):
 
 def test_python_packages_stay_as_they_were_resolved(lab, tmp_path):
     rig, base = lab.rig, yaml.safe_load(lab.matrix().read_text())["images"][0]["base"]
-    base["micromamba_image"] = f"{rig.registry}/mambaorg/micromamba:2.3.3"
+    base["micromamba_image"] = rig.micromamba
     matrix = lab.matrix({"pip": "lab-tool", "base": base})
     with serving(tmp_path, tls=False) as site:
         index = ("--pip-index", f"{site.url}/simple")

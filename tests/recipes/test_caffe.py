@@ -69,7 +69,7 @@ def cuda11(rig):
     arguments = {
         "OS": f"{rig.registry}/library/debian:12",
         "NVCC": rig.nvcc("11.8"),
-        "MICROMAMBA": f"{rig.registry}/mambaorg/micromamba:2.3.3",
+        "MICROMAMBA": rig.micromamba,
     }
     tags = {
         stage: rig.build_dockerfile(

@@ -180,7 +180,7 @@ def shared(rig, small_bases, tmp_path_factory):
         patch.chdir(tmp_path_factory.mktemp("own"))
         files = {"smoke/train": None, "smoke/train.py": TRAIN_PY, "smoke/framework.py": ADAPTER}
         recipes = write_recipe(NUMPY, files)
-    base = small_bases | {"micromamba_image": f"{rig.registry}/mambaorg/micromamba:2.3.3"}
+    base = small_bases | {"micromamba_image": rig.micromamba}
     entry = {"framework": "mine", "arch": ["sm_75", "sm_86"], "pip": "six"}
     file = rig.matrix(entry | {"cudnn": "none", "base": base}, recipes=recipes)
     outcome = rig.imgbuild("build", "-f", file)

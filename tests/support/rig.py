@@ -41,6 +41,10 @@ class Rig:
     def registry(self):
         return self.environment["IMGBUILD_RIG_REGISTRY"]
 
+    @property
+    def micromamba(self):
+        return f"{self.registry}/mambaorg/micromamba:2.3.3"
+
     def docker(self, *arguments, check=True, **options):
         result = subprocess.run(
             ["docker", *map(str, arguments)],
@@ -99,8 +103,7 @@ class Rig:
         if debian := {"11.2": ("11", 10), "11.8": ("12", 11)}.get(cuda):
             kind, arguments = "debian", {"GCC": debian[1]}
         else:
-            micromamba = f"{self.registry}/mambaorg/micromamba:2.3.3"
-            kind, arguments = "conda", {"CUDA": cuda, "MICROMAMBA": micromamba}
+            kind, arguments = "conda", {"CUDA": cuda, "MICROMAMBA": self.micromamba}
         system = f"{self.registry}/library/debian:{debian[0] if debian else 12}"
         dockerfile = (SUPPORT / f"nvcc-{kind}.Dockerfile").read_text()
         with in_turn(self, f"nvcc-{cuda}"):
