@@ -40,8 +40,6 @@ make_images() {
 }
 
 push_images() {
-    local image
-    for image in library/debian:12 library/debian:11 "$micromamba_image"; do
-        docker push -q "$registry/$image" >/dev/null
-    done
+    printf '%s\0' "$registry"/{library/debian:12,library/debian:11,"$micromamba_image"} |
+        xargs -0 -n1 -P0 docker push -q >/dev/null
 }
