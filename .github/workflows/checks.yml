@@ -12,6 +12,12 @@ jobs:
   checks:
     runs-on: ubuntu-latest
     timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        tests: [not heavy, heavy(stack="rig")]
+    env:
+      PYTEST_ADDOPTS: -m '${{ matrix.tests }}'
     # The rig starts an engine of its own, from Debian's packages.
     container:
       image: python:3.11-bookworm

@@ -32,7 +32,9 @@ def test_the_ptx_goes_to_an_arch_that_later_cards_can_use():
     assert flags("90a", "90").torch == "9.0+PTX;9.0a"
 
 
-@pytest.fixture(params=["11.2", "11.8", "12.8", "13.2"])
+@pytest.fixture(
+    params=["11.2", pytest.param("11.8", marks=pytest.mark.heavy(stack="rig")), "12.8", "13.2"]
+)
 def nvcc(request, rig):
     cuda = request.param
     if cuda == "12.8":

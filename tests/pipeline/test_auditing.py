@@ -61,9 +61,16 @@ def test_a_built_image_is_audited_and_healthy(rig, darknet):
 @pytest.mark.parametrize(
     ("command", "code", "finding"),
     [
-        ("cp /bin/true darknet", 1, "no-gpu-code"),
+        pytest.param(
+            "cp /bin/true darknet", 1, "no-gpu-code", marks=pytest.mark.heavy(stack="rig")
+        ),
         ("nvcc -arch=sm_75 k.cu -o darknet", 1, "ptx-jit"),
-        ("nvcc -arch=sm_86 k.cu -o darknet; head -c 9999 darknet >/out/libcut.so", 4, "damaged"),
+        pytest.param(
+            "nvcc -arch=sm_86 k.cu -o darknet; head -c 9999 darknet >/out/libcut.so",
+            4,
+            "damaged",
+            marks=pytest.mark.heavy(stack="rig"),
+        ),
     ],
     ids=["no GPU support", "the wrong arch", "unknown"],
 )

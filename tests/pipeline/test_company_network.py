@@ -7,6 +7,8 @@ import subprocess
 import uuid
 from pathlib import Path
 
+import pytest
+
 from tests.support.servers import publish_wheel, serving
 
 TRICKY = """say "hi" $HOME `id` \\ {{ 1 + 1 }} <<EOF"""
@@ -37,6 +39,7 @@ def debian_mirror(rig):
     return re.search(r"(http\S+)/debian ", sources)[1]
 
 
+@pytest.mark.heavy(stack="rig")
 def test_nothing_of_the_network_stays_in_the_image(rig, small_bases, tmp_path):
     # A layer of this run's own, so that no step below comes from the build cache.
     dockerfile = f"FROM {small_bases['runtime']}\nRUN touch /{uuid.uuid4()}"

@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.cli import codes
@@ -49,6 +50,7 @@ def test_a_base_stays_at_its_digest_until_the_lock_is_upgraded(lab):
     assert matrix.with_suffix(".lock").read_bytes() == written
 
 
+@pytest.mark.heavy(stack="rig")
 def test_python_packages_stay_as_they_were_resolved(lab, tmp_path):
     rig, base = lab.rig, yaml.safe_load(lab.matrix().read_text())["images"][0]["base"]
     base["micromamba_image"] = rig.micromamba

@@ -15,6 +15,18 @@ COPY --from=fake /fake_gpu.so /
 ARG CARDS FAULT
 ENV LD_PRELOAD=/fake_gpu.so FAKE_CARDS=$CARDS FAKE_FAULT=$FAULT
 """
+PRECOMPILED = r"""
+ARG IMAGE
+FROM $IMAGE
+WORKDIR /opt/imgbuild
+RUN ./train cpu && printf '#!/bin/sh\nexec /opt/imgbuild/regression "$1"\n' >train
+"""
+
+
+@pytest.fixture(scope="module")
+def precompiled(rig, toolkit):
+    """The toolkit, with the program that it trains compiled once and not in every smoke test."""
+    return rig.build_dockerfile("precompiled", PRECOMPILED, IMAGE=toolkit)
 
 
 @pytest.fixture
@@ -84,8 +96,8 @@ def test_right_numbers_pass_once_per_served_arch_and_count_for_that_card_alone(o
         ("hidden:ignored", "fallback", "cpu-fallback"),
     ],
 )
-def test_each_fault_fails_its_own_check(on_fake_gpu, fault, failed, code):
-    outcome = on_fake_gpu(fault=fault)
+def test_each_fault_fails_its_own_check(on_fake_gpu, precompiled, fault, failed, code):
+    outcome = on_fake_gpu(fault=fault, image=precompiled)
     (image,) = outcome.json["images"]
     assert (outcome.code, codes(image), image["evidence"]) == (1, [code], [])
     assert [name for name, status in checks(image).items() if status == "failed"] == [failed]
@@ -113,6 +125,7 @@ def test_darknet_in_gpu_mode_does_not_pass_on_its_cpu_build(on_fake_gpu, darknet
     assert (checks(image)["gemm"], checks(image)["train"]) == ("passed", "failed")
 
 
+@pytest.mark.heavy(stack="rig")
 def test_the_probes_own_declarations_agree_with_the_real_libraries(rig, on_fake_gpu):
     runtime = rig.build_one({"framework": "cuda", "version": "runtime"})
     assert "cpu-tested" not in runtime["evidence"], "it has nothing to train"
