@@ -129,6 +129,6 @@ def small_bases(rig, bases):
 
 @pytest.fixture(scope="session")
 def toolkit(rig, darknet):
-    """An image of the `cuda` recipe: nvcc 12.8, cuobjdump, CMake and cuDNN 9."""
+    """An image of the `cuda` recipe: nvcc 12.8, cuobjdump and cuDNN 9."""
     with in_turn(rig, "toolkit"):
-        return rig.build_one({"framework": "cuda", "arch": "sm_75+sm_86", "apt": "cmake"})["image"]
+        return rig.build_one({"framework": "cuda", "arch": "sm_75+sm_86"})["image"]

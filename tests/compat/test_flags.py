@@ -33,7 +33,11 @@ def test_the_ptx_goes_to_an_arch_that_later_cards_can_use():
 
 
 @pytest.fixture(
-    params=["11.2", pytest.param("11.8", marks=pytest.mark.heavy(stack="rig")), "12.8", "13.2"]
+    params=[
+        *(pytest.param(old, marks=pytest.mark.heavy(stack="rig")) for old in ("11.2", "11.8")),
+        "12.8",
+        "13.2",
+    ]
 )
 def nvcc(request, rig):
     cuda = request.param
@@ -71,12 +75,15 @@ def test_nvcc_compiles_what_we_emit_and_refuses_what_we_refuse(rig, facts, nvcc)
     assert all("Unsupported gpu architecture" in line for line in said), said
 
 
-def test_cmake_reads_the_exported_archs(rig, toolkit, tmp_path):
+@pytest.mark.heavy(stack="rig")
+def test_cmake_reads_the_exported_archs(rig, tmp_path):
+    entry = {"framework": "cuda", "name": "cmake", "arch": "sm_75+sm_86", "apt": "cmake"}
+    image = rig.build_one(entry)["image"]
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.20)\nproject(k CUDA)\n"
         "find_package(CUDAToolkit REQUIRED)\nadd_library(k SHARED k.cu)\n"
         "target_link_libraries(k CUDA::cublas)\n"
     )
     script = f"{KERNEL}; cmake -B /b .; cmake --build /b; cuobjdump /b/libk.so"
-    dump = rig.sh(toolkit, script, mount=tmp_path).stdout
+    dump = rig.sh(image, script, mount=tmp_path).stdout
     assert listed_code(dump) == {"sm_75", "sm_86", "compute_86"}

@@ -58,19 +58,13 @@ def test_a_built_image_is_audited_and_healthy(rig, darknet):
     assert (older.code, older.verdict) == (1, "unsupported")
 
 
+@pytest.mark.heavy(stack="rig")
 @pytest.mark.parametrize(
     ("command", "code", "finding"),
     [
-        pytest.param(
-            "cp /bin/true darknet", 1, "no-gpu-code", marks=pytest.mark.heavy(stack="rig")
-        ),
+        ("cp /bin/true darknet", 1, "no-gpu-code"),
         ("nvcc -arch=sm_75 k.cu -o darknet", 1, "ptx-jit"),
-        pytest.param(
-            "nvcc -arch=sm_86 k.cu -o darknet; head -c 9999 darknet >/out/libcut.so",
-            4,
-            "damaged",
-            marks=pytest.mark.heavy(stack="rig"),
-        ),
+        ("nvcc -arch=sm_86 k.cu -o darknet; head -c 9999 darknet >/out/libcut.so", 4, "damaged"),
     ],
     ids=["no GPU support", "the wrong arch", "unknown"],
 )

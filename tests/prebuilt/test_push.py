@@ -93,6 +93,15 @@ def test_an_image_whose_loss_is_nan_takes_no_tag_here_or_in_the_registry(lab, tm
     assert (lab.registry.tags(lab.path), lab.rig.leftovers()) == ([], [])
 
 
+def test_an_image_with_code_for_another_card_takes_no_tag_here_or_in_the_registry(lab, tmp_path):
+    recipe = shutil.copytree(lab.recipe, tmp_path / "linefit")
+    shutil.copy(recipe / "tools/linefit-sm_61", recipe / "tools/linefit-sm_86")
+    image = only(lab.rig.imgbuild("build", "--push", "-f", lab.matrix(recipes=str(recipe))), 1)
+    assert (codes(image), image["evidence"]) == (["no-kernel-image"], ["built"])
+    assert lab.rig.inspect(image["image"]) is None
+    assert (lab.registry.tags(lab.path), lab.rig.leftovers()) == ([], [])
+
+
 def test_a_later_gpu_test_adds_to_the_evidence_and_a_failed_one_counts_too(lab, gpu_host):
     matrix = lab.matrix()
     reference = only(lab.rig.imgbuild("build", "--push", "-f", matrix))["reference"]
